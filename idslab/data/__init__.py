@@ -1,0 +1,1 @@
+"""From files to model inputs: catalogue, fetch, read, clean, prepare."""

@@ -1,0 +1,128 @@
+"""What is known about each dataset, read from its declaration in `datasets/`."""
+
+import re
+import tomllib
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+from idslab.errors import IdslabError, unknown
+
+
+def key(name: str) -> str:
+    """Reduce a name to its ASCII letters and digits, so that its spellings compare equal."""
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+@dataclass(frozen=True)
+class RemoteFile:
+    """A file to download. `size` is in bytes; `urls` are tried in turn."""
+
+    name: str
+    size: int
+    sha256: str
+    urls: list[str]
+
+
+@dataclass(frozen=True)
+class Release:
+    """One layout in which a dataset was published."""
+
+    name: str
+    columns: list[str]
+    label: str
+    text: list[str] = field(default_factory=list)  # features that hold categories
+    context: list[str] = field(default_factory=list)  # addresses, source ports, times, row ids
+    ignored: list[str] = field(default_factory=list)  # copies, and columns made from the label
+    aliases: dict[str, str] = field(default_factory=dict)
+    blank_is_zero: list[str] = field(default_factory=list)
+    blank_label: str = ""
+    headerless_widths: list[int] = field(default_factory=list)
+    label_in_file_name: bool = False
+
+    @cached_property
+    def features(self) -> list[str]:
+        others = {self.label, *self.context, *self.ignored}
+        return [name for name in self.columns if name not in others]
+
+    @cached_property
+    def spellings(self) -> dict[str, str]:
+        """Map the key of every known column name to the name we use."""
+        names = {name: name for name in self.columns} | self.aliases
+        return {key(written): name for written, name in names.items()}
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A dataset's releases, labels, class schemes and files."""
+
+    name: str
+    title: str
+    benign: str
+    releases: list[Release]
+    schemes: dict[str, dict[str, list[str]]]  # scheme -> class -> original labels
+    sample: list[RemoteFile]
+    full: list[RemoteFile] = field(default_factory=list)
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    label_aliases: dict[str, str] = field(default_factory=dict)
+    benign_suffix: str = ""
+    parts: dict[str, dict[str, Any]] = field(default_factory=dict)  # part -> file, rows
+    default_part: str | None = None
+
+    @cached_property
+    def labels(self) -> dict[str, str]:
+        """Map the key of every known label to the spelling we use."""
+        members = [label for labels in self.schemes["families"].values() for label in labels]
+        names = {label: label for label in [*members, *self.groups]} | self.label_aliases
+        return {key(written): label for written, label in names.items()}
+
+    def all_files(self, full: bool = False) -> list[RemoteFile]:
+        """List the sample's files, or those of the full download where there is one."""
+        return self.full if full and self.full else self.sample
+
+    def files(self, full: bool = False, part: str | None = None) -> list[RemoteFile]:
+        """List the files that loading this dataset by name reads."""
+        part = part or self.default_part
+        if part is None:
+            return self.all_files(full)
+        name = self.part(part)["file"]
+        return [next(file for file in self.sample + self.full if file.name == name)]
+
+    def part(self, name: str) -> dict[str, Any]:
+        """Look up one side of the official split."""
+        if not self.parts:
+            raise IdslabError(f"{self.title} has no official split: leave out `part`.")
+        if name not in self.parts:
+            raise unknown("part", name, self.parts)
+        return self.parts[name]
+
+
+def _read_declaration(path: Path) -> Dataset:
+    fields = tomllib.loads(path.read_text(encoding="utf-8"))
+    fields["releases"] = [Release(**release) for release in fields["releases"]]
+    for kind in ("sample", "full"):
+        fields[kind] = [RemoteFile(**file) for file in fields.get(kind, [])]
+    for name, same_as in fields.pop("same_schemes", {}).items():
+        fields["schemes"][name] = fields["schemes"][same_as]
+    return Dataset(name=path.stem, **fields)
+
+
+@cache
+def datasets() -> dict[str, Dataset]:
+    """Return every declared dataset by its catalogue name."""
+    paths = sorted(Path(__file__).with_name("datasets").glob("*.toml"), key=lambda path: path.stem)
+    return {path.stem: _read_declaration(path) for path in paths}
+
+
+def find(what: object) -> Dataset | None:
+    """Return the dataset that a string names, in any letter case. A Path is never a name."""
+    return datasets().get(what.strip().lower()) if isinstance(what, str) else None
+
+
+def get(name: str) -> Dataset:
+    """Return the named dataset, or say which names there are."""
+    dataset = find(name)
+    if dataset is None:
+        raise unknown("dataset", name, datasets())
+    return dataset

@@ -1,0 +1,39 @@
+"""What this installation can count on: its checkout, its CPUs and its memory."""
+
+import os
+import sys
+from pathlib import Path
+
+import psutil
+
+# A container such as Binder sees the whole host. Its own share is in these files.
+_CONTAINER_MEMORY = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.limit_in_bytes")
+
+
+def checkout() -> Path | None:
+    """Return the repository's root if the package runs from a clone."""
+    root = Path(__file__).resolve().parent.parent
+    return root if (root / "notebooks" / "src").is_dir() else None
+
+
+def usable_cpus() -> int:
+    """Count the CPUs we may use, respecting a container's quota and a batch's share."""
+    from joblib import cpu_count  # imports NumPy, which the command line should not wait for
+
+    share = os.environ.get("OMP_NUM_THREADS", "")
+    return max(1, min(cpu_count(), int(share))) if share.isdigit() else int(cpu_count())
+
+
+def free_memory() -> int:
+    """Estimate how many more bytes this process may take."""
+    used = psutil.Process().memory_info()
+    room = [psutil.virtual_memory().available]
+    for path in map(Path, _CONTAINER_MEMORY):
+        if path.exists() and (limit := path.read_text().strip()).isdigit():
+            room.append(int(limit) - used.rss)
+    if sys.platform == "linux":
+        for kind, taken in ((psutil.RLIMIT_AS, used.vms), (psutil.RLIMIT_DATA, used.data)):
+            cap, _ = psutil.Process().rlimit(kind)
+            if cap != psutil.RLIM_INFINITY:
+                room.append(cap - taken)
+    return int(max(0, min(room)))
