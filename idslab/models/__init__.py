@@ -1,0 +1,1 @@
+"""The classifiers. Each takes scaled numeric features and follows the scikit-learn interface."""

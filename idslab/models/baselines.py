@@ -1,0 +1,120 @@
+"""The models to compare against, and one fair way to tune any of them."""
+
+import warnings
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, clone
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import f1_score
+from sklearn.naive_bayes import GaussianNB
+from sklearn.neural_network import MLPClassifier
+from sklearn.svm import SVC
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+from xgboost import XGBClassifier
+
+from idslab.errors import unknown
+from idslab.models.neural_baselines import CNNClassifier, DBNClassifier, LSTMClassifier
+
+
+class XGBoostClassifier(ClassifierMixin, BaseEstimator):
+    """XGBoost for classes that have names. The library's own classifier takes only 0, 1, 2..."""
+
+    def __init__(self, n_estimators: int = 100, max_depth: int = 6, random_state: Any = None) -> None:
+        self.n_estimators = n_estimators
+        self.max_depth = max_depth
+        self.random_state = random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.booster_ = XGBClassifier(**self.get_params()).fit(X, codes)
+        return self
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        return self.booster_.predict_proba(validate_data(self, X, reset=False))
+
+    def predict(self, X: Any) -> np.ndarray:
+        best = self.predict_proba(X).argmax(axis=1)
+        return np.asarray(self.classes_[best])
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A model, the one setting we tune with its three values, and any cap on its training rows."""
+
+    model: Any
+    setting: str
+    values: tuple[Any, ...]
+    max_rows: int | None = None
+
+
+def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
+    """Return a baseline by name. `epochs` is for the neural ones."""
+    rates = ("learning_rate", (0.001, 0.003, 0.01))
+    # The same shape as the Levenberg-Marquardt network, trained by gradient descent with momentum.
+    ann = MLPClassifier((16,), "tanh", solver="sgd", max_iter=5 * epochs, random_state=seed)
+    baselines = {
+        "logistic regression": Candidate(LogisticRegression(max_iter=300), "C", (1, 10, 100)),
+        "naive Bayes": Candidate(GaussianNB(), "var_smoothing", (1e-9, 1e-5, 1e-2)),
+        # A kernel SVM's training time grows faster than the square of its rows.
+        "SVM": Candidate(SVC(), "C", (1, 10, 100), max_rows=10_000),
+        "random forest": Candidate(
+            RandomForestClassifier(random_state=seed), "max_features", (0.05, "sqrt", 0.3)
+        ),
+        "XGBoost": Candidate(XGBoostClassifier(random_state=seed), "max_depth", (3, 6, 9)),
+        "gradient-descent ANN": Candidate(ann, "learning_rate_init", (0.01, 0.03, 0.1)),
+        "DBN": Candidate(DBNClassifier(epochs=epochs, random_state=seed), *rates),
+        "1-D CNN": Candidate(CNNClassifier(epochs=epochs, random_state=seed), *rates),
+        "LSTM": Candidate(LSTMClassifier(epochs=epochs, random_state=seed), *rates),
+    }
+    if name not in baselines:
+        raise unknown("baseline", name, baselines)
+    return baselines[name]
+
+
+@dataclass(frozen=True)
+class Tuned:
+    """The winning fit, the value that won, every value's validation score, and the rows used."""
+
+    model: Any
+    value: Any
+    scores: dict[Any, float]
+    rows: int
+
+
+def tune(
+    candidate: Candidate, train: tuple[Any, Any], validation: tuple[Any, Any], seed: int = 0
+) -> Tuned:
+    """Fit each value on the training rows, and keep the best macro F1 on the validation rows."""
+    X, y = at_most(candidate.max_rows, *train, seed)
+    best, scores = None, dict[Any, float]()
+    for value in candidate.values:
+        with warnings.catch_warnings():
+            # The iteration limits are budgets we chose, so reaching one is no surprise.
+            warnings.simplefilter("ignore", ConvergenceWarning)
+            model = clone(candidate.model).set_params(**{candidate.setting: value}).fit(X, y)
+        score = float(f1_score(validation[1], model.predict(validation[0]), average="macro"))
+        if score > max(scores.values(), default=-1):
+            best = model
+        scores[value] = score
+    return Tuned(best, max(scores, key=scores.__getitem__), scores, len(y))
+
+
+def at_most(rows: int | None, X: Any, y: Any, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+    """Sample X and y down to `rows`, taking a few of every class first."""
+    if rows is None or len(y) <= rows:
+        return X, y
+    X, y = np.asarray(X), np.asarray(y)
+    order = np.random.default_rng(seed).permutation(len(y))
+    assured = np.zeros(len(y), dtype=bool)
+    for name in np.unique(y):
+        assured[np.flatnonzero(y[order] == name)[:10]] = True
+    chosen = order[np.argsort(~assured, kind="stable")[:rows]]
+    return X[chosen], y[chosen]

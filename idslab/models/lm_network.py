@@ -1,0 +1,117 @@
+"""The network that Levenberg-Marquardt trains: one tanh layer, linear outputs, squared error.
+
+All weights live in one flat vector: W1 row by row, then W2 row by row. Each layer's bias is its
+last column, which multiplies a constant input of 1.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+CHUNK_NUMBERS = 500_000  # the size of the largest temporary array: about what a CPU cache holds
+
+
+def with_ones(X: np.ndarray) -> np.ndarray:
+    """Append the constant input for the bias: (rows, n) -> (rows, n + 1)."""
+    return np.column_stack([X, np.ones(len(X))])
+
+
+@dataclass(frozen=True)
+class TanhNetwork:
+    """The sizes of the network. The weights are passed in, so that a trial step changes nothing."""
+
+    inputs: int
+    hidden: int
+    outputs: int
+
+    @property
+    def n_parameters(self) -> int:
+        return self.hidden * (self.inputs + 1) + self.outputs * (self.hidden + 1)
+
+    def initial_weights(self, rng: np.random.RandomState | np.random.Generator) -> np.ndarray:
+        """Draw weights small enough that no tanh starts saturated, shape (n_parameters,)."""
+        W1 = rng.normal(0, 1 / np.sqrt(self.inputs + 1), (self.hidden, self.inputs + 1))
+        W2 = rng.normal(0, 0.1 / np.sqrt(self.hidden + 1), (self.outputs, self.hidden + 1))
+        return np.concatenate([W1.ravel(), W2.ravel()])
+
+    def unpack(self, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return W1 (hidden, inputs + 1) and W2 (outputs, hidden + 1)."""
+        W1, W2 = np.split(weights, [self.hidden * (self.inputs + 1)])
+        return W1.reshape(self.hidden, -1), W2.reshape(self.outputs, -1)
+
+    def forward(self, weights: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """(rows, inputs) -> (rows, outputs)."""
+        W1, W2 = self.unpack(weights)
+        return np.asarray(np.tanh(X @ W1[:, :-1].T + W1[:, -1]) @ W2[:, :-1].T + W2[:, -1])
+
+    def jacobian(self, weights: np.ndarray, X: np.ndarray) -> np.ndarray:
+        """Differentiate every output by every weight, shape (rows * outputs, n_parameters).
+
+        This is the version that lesson 04 derives. Training uses `normal_equations` instead.
+        """
+        W1, W2 = self.unpack(weights)
+        x = with_ones(X)
+        h = np.tanh(x @ W1.T)
+        first = np.einsum("cj,nj,na->ncja", W2[:, :-1], 1 - h**2, x)
+        second = np.einsum("cd,nk->ncdk", np.eye(self.outputs), with_ones(h))
+        rows = len(X) * self.outputs
+        return np.hstack([first.reshape(rows, -1), second.reshape(rows, -1)])
+
+    def normal_equations(
+        self, weights: np.ndarray, X: np.ndarray, targets: np.ndarray
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Return JᵀJ (n_parameters, n_parameters) and Jᵀr (n_parameters,) without forming J.
+
+        With s the tanh slopes, the derivative of output c by W1[j, a] is W2[c, j] s[j] x[a]. So
+        the entry of JᵀJ for W1[j, a] and W1[k, b] is
+
+            (sum over outputs of W2[c, j] W2[c, k]) * (sum over rows of s[j] s[k] x[a] x[b]).
+
+        The second sum is the expensive one. It is symmetric in (j, k) and in (a, b), so one
+        product of slope pairs by input pairs gives every entry, for a quarter of the work.
+        """
+        W1, W2 = self.unpack(weights)
+        V = W2[:, :-1]
+        H, D, C = self.hidden, self.inputs + 1, self.outputs
+        slope_pair, input_pair = _pair_index(H), _pair_index(D)
+        pair_sums = np.zeros((slope_pair.max() + 1, input_pair.max() + 1))
+        cross_sums, hidden_sums = np.zeros((H * (H + 1), D)), np.zeros((H + 1, H + 1))
+        gradient1, gradient2 = np.zeros_like(W1), np.zeros_like(W2)
+
+        step = max(64, CHUNK_NUMBERS // max(*pair_sums.shape, H * (H + 1)))
+        for start in range(0, len(X), step):
+            # A column for each row of data, so that the products below run along memory.
+            x = with_ones(X[start : start + step]).T.copy()
+            h = np.ones((H + 1, x.shape[1]))
+            h[:H] = np.tanh(W1 @ x)
+            slopes = 1 - h[:H] ** 2
+            residuals = W2 @ h - targets[start : start + step].T
+            pair_sums += _pair_products(slopes) @ _pair_products(x).T
+            cross_sums += (slopes[:, None] * h).reshape(H * (H + 1), -1) @ x.T
+            hidden_sums += h @ h.T
+            gradient1 += (V.T @ residuals * slopes) @ x.T
+            gradient2 += residuals @ h.T
+
+        first = (pair_sums[slope_pair] * (V.T @ V)[:, :, None])[:, :, input_pair]  # j, k, a, b
+        first = first.transpose(0, 2, 1, 3).reshape(H * D, H * D)
+        cross = np.einsum("cj,jka->jack", V, cross_sums.reshape(H, H + 1, D)).reshape(H * D, -1)
+        second = np.kron(np.eye(C), hidden_sums)  # an output's weights affect no other output
+        gradient = np.concatenate([gradient1.ravel(), gradient2.ravel()])
+        return np.block([[first, cross], [cross.T, second]]), gradient
+
+
+def _pair_products(a: np.ndarray) -> np.ndarray:
+    """Multiply row i by row j for all i <= j: (n, columns) -> (n (n + 1) / 2, columns)."""
+    n = len(a)
+    products, start = np.empty((n * (n + 1) // 2, a.shape[1])), 0
+    for i in range(n):
+        np.multiply(a[i], a[i:], out=products[start : start + n - i])
+        start += n - i
+    return products
+
+
+def _pair_index(n: int) -> np.ndarray:
+    """Say where `_pair_products` puts the pair (i, j), shape (n, n)."""
+    index = np.zeros((n, n), dtype=int)
+    index[np.triu_indices(n)] = np.arange(n * (n + 1) // 2)
+    return np.maximum(index, index.T)
