@@ -17,10 +17,10 @@ def checkout() -> Path | None:
 
 
 def usable_cpus() -> int:
-    """Count the CPUs we may use, respecting a container's quota and a batch's share."""
+    """Count the CPUs we may use, respecting a container's quota and IDSLAB_THREADS."""
     from joblib import cpu_count  # imports NumPy, which the command line should not wait for
 
-    share = os.environ.get("OMP_NUM_THREADS", "")
+    share = os.environ.get("IDSLAB_THREADS", "")
     return max(1, min(cpu_count(), int(share))) if share.isdigit() else int(cpu_count())
 
 

@@ -58,7 +58,9 @@ def fit(dataset: Dataset) -> dict[str, Any]:
         if len(features) >= MIN_ROWS:
             labels[label] = describe(features)
     for plan in files.values():
-        plan["labels"] = {x: n for x, n in plan["labels"].items() if dataset.labels[key(x)] in labels}
+        plan["labels"] = {
+            x: n for x, n in plan["labels"].items() if dataset.labels[key(x)] in labels
+        }
     return {"files": files, "labels": labels}
 
 

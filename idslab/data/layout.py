@@ -56,7 +56,7 @@ def candidate_layouts(file: File) -> list[Layout]:
     if is_parquet:
         layouts = [_parquet_layout(file)]
     else:
-        lines = _first_lines(file)
+        lines = first_lines(file)
         is_arff = any(line.lower().startswith("@relation") for line in lines)
         layouts = [_arff_layout(file, lines)] if is_arff else _text_layouts(file, lines)
     if len(layouts[0].header) > MAX_COLUMNS:
@@ -77,13 +77,14 @@ def check_line(file: File, line: str) -> str:
     return line
 
 
-def _first_lines(file: File) -> list[str]:
+def first_lines(file: File, limit: int | None = HEAD_ROWS) -> list[str]:
+    """Read the top of a text file, and refuse one that is empty or is something else."""
     lines, size = [], 0
     with file.open_text() as stream:
-        for line in islice(iter(lambda: stream.readline(MAX_LINE_LENGTH), ""), HEAD_ROWS):
+        for line in islice(iter(lambda: stream.readline(MAX_LINE_LENGTH), ""), limit):
             lines.append(line)
             size += len(line)
-            if size > 4 * MAX_LINE_LENGTH:
+            if limit and size > 4 * MAX_LINE_LENGTH:
                 break
     start = "".join(lines[:20])
     for pattern, explanation in _IMPOSTORS.items():
@@ -94,7 +95,7 @@ def _first_lines(file: File) -> list[str]:
     return [check_line(file, line) for line in lines]
 
 
-def _split(lines: list[str], separator: str, quote: str = '"') -> list[tuple[int, list[str]]]:
+def split_rows(lines: list[str], separator: str, quote: str = '"') -> list[tuple[int, list[str]]]:
     """Return each row that holds something, with the number of lines up to its end."""
     reader = csv.reader(lines, delimiter=separator, quotechar=quote)
     try:
@@ -111,12 +112,12 @@ def _usual_width(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 def _text_layouts(file: File, lines: list[str]) -> list[Layout]:
     def evidence(separator: str) -> int:
-        count, width = _usual_width(_split(lines[:200], separator))
+        count, width = _usual_width(split_rows(lines[:200], separator))
         # Spaces also pad names and labels, so they are a last resort.
         return min(count, 1) if separator == " " else count * count * width
 
     separator = max(SEPARATORS, key=evidence)
-    rows = _split(lines, separator)
+    rows = split_rows(lines, separator)
     _, width = _usual_width(rows)
     estimate = file.size * len(lines) // sum(map(len, lines))
     cells = [row for _, row in rows]
@@ -140,7 +141,7 @@ def _arff_layout(file: File, lines: list[str]) -> Layout:
     if "@data" not in marks:
         raise IdslabError(f"{file.name} is cut off before its @data line. Download it again.")
     top = marks.index("@data") + 1
-    head = [row for _, row in _split(lines[top:], ",", "'")]
+    head = [row for _, row in split_rows(lines[top:], ",", "'")]
     return Layout(file, names, head, file.size * len(lines) // sum(map(len, lines)), ",", "'", top)
 
 

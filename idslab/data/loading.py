@@ -161,7 +161,9 @@ def _report(
         notes.append(f"{choice.conflicts:,} rows have a twin in another class; none is dropped.")
     if choice.dropped["not in the sample"]:
         total, after = sum(choice.before_sampling.values()), classes.value_counts(normalize=True)
-        shares = [f"{c} {n / total:.2%} to {after[c]:.2%}" for c, n in choice.before_sampling.items()]
+        shares = [
+            f"{c} {n / total:.2%} to {after[c]:.2%}" for c, n in choice.before_sampling.items()
+        ]
         notes.append(f"Sampling changed the class shares: {'; '.join(shares)}.")
     first = collection.tables[0]
     return Report(

@@ -46,7 +46,9 @@ def draw(name: str, label: str, rows: int, seed: int = 0) -> pd.DataFrame:
 def _values(column: dict[str, Any], ranks: np.ndarray) -> np.ndarray:
     if "shares" in column:
         edges = np.cumsum(list(column["shares"].values()))
-        return np.asarray(np.array(list(column["shares"]))[np.searchsorted(edges, ranks * edges[-1])])
+        return np.asarray(
+            np.array(list(column["shares"]))[np.searchsorted(edges, ranks * edges[-1])]
+        )
     # Interpolate on a log-like scale: quantiles of byte counts lie orders of magnitude apart.
     knots = np.arcsinh(column["quantiles"])
     values = np.sinh(np.interp(ranks, np.linspace(0, 1, len(knots)), knots))
@@ -74,7 +76,9 @@ def simulate(name: str, file: str, rows: int | None = None, seed: int = 0) -> pd
         if column in table:
             columns.append(table[column])
         else:
-            columns.append(_context(column, len(table)) if column in release.context else is_attack * 1)
+            columns.append(
+                _context(column, len(table)) if column in release.context else is_attack * 1
+            )
     return pd.DataFrame(dict(enumerate(columns))).set_axis(plan["header"], axis=1)
 
 
@@ -110,7 +114,9 @@ def write(table: pd.DataFrame, path: Path, header: bool = True, append: bool = F
     with path.open("ab" if append else "wb") as stream:
         if header and not append:
             stream.write((",".join(table.columns) + "\n").encode())
-        csv.write_csv(numbered, stream, csv.WriteOptions(include_header=False, quoting_style="none"))
+        csv.write_csv(
+            numbered, stream, csv.WriteOptions(include_header=False, quoting_style="none")
+        )
 
 
 @cache

@@ -103,8 +103,8 @@ def _catalogue_table(
     names = [release.spellings.get(key(cell), _tidy(cell)) for cell in layout.header]
     wanted = release.label if label is None else release.spellings.get(key(label), _tidy(label))
     known: dict[str, Role] = dict.fromkeys(release.features, "number")
-    known.update({name: "text" for name in release.text})
-    known.update({name: "context" for name in release.context})
+    known.update(dict.fromkeys(release.text, "text"))
+    known.update(dict.fromkeys(release.context, "context"))
     # A column the release doesn't have may be someone's encoded label, so it is no feature.
     roles: list[Role] = [
         "ignored"

@@ -24,7 +24,9 @@ from idslab.models.neural_baselines import CNNClassifier, DBNClassifier, LSTMCla
 class XGBoostClassifier(ClassifierMixin, BaseEstimator):
     """XGBoost for classes that have names. The library's own classifier takes only 0, 1, 2..."""
 
-    def __init__(self, n_estimators: int = 100, max_depth: int = 6, random_state: Any = None) -> None:
+    def __init__(
+        self, n_estimators: int = 100, max_depth: int = 6, random_state: Any = None
+    ) -> None:
         self.n_estimators = n_estimators
         self.max_depth = max_depth
         self.random_state = random_state

@@ -5,7 +5,9 @@ from itertools import pairwise
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from idslab.errors import IdslabError
 from idslab.models.torch_classifier import TorchClassifier
@@ -28,9 +30,34 @@ class LightweightMLP(nn.Module):
             layers += [nn.Linear(inputs, outputs), nn.ReLU()]
         self.embed = nn.Sequential(*(layers if embedding_relu else layers[:-1]))
         self.classify = nn.Linear(hidden[-1], n_classes)
+        self.linear = [layer for layer in self.modules() if isinstance(layer, nn.Linear)]
+        self.has_relu = [True] * (len(hidden) - 1) + [embedding_relu, False]
 
     def forward(self, x: Tensor) -> Tensor:
         return self.classify(self.embed(x))
+
+    @torch.no_grad()
+    def backpropagate(
+        self, x: Tensor, targets: Tensor, shares: Tensor
+    ) -> tuple[Tensor, list[Tensor]]:
+        """Return the logits, and the gradient of the cross-entropy for each parameter.
+
+        `targets` (rows, classes) holds probabilities, and `shares` (rows, 1) each row's share of
+        the loss. Autograd gives the same, but at this size its bookkeeping doubles the time.
+        """
+        seen = [x]  # what goes into each layer, and then the logits
+        for layer, has_relu in zip(self.linear, self.has_relu, strict=True):
+            out = F.linear(seen[-1], layer.weight, layer.bias)
+            seen.append(out.relu_() if has_relu else out)
+        error = (seen[-1].softmax(dim=1) - targets) * shares
+        gradients: list[Tensor] = []
+        for at in reversed(range(len(self.linear))):
+            gradients = [error.T @ seen[at], error.sum(dim=0), *gradients]
+            if at > 0:
+                error = error @ self.linear[at].weight
+                if self.has_relu[at - 1]:
+                    error *= seen[at].sign()  # a ReLU that was off passes nothing back
+        return seen[-1], gradients
 
 
 class LightweightMLPClassifier(TorchClassifier):

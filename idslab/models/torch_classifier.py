@@ -64,7 +64,7 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         device, rng = pick_device(self.device), check_random_state(self.random_state)
 
         def tensors(X: np.ndarray, codes: np.ndarray) -> Rows:
-            return to_tensor(X, device), torch.tensor(codes, device=device)
+            return to_tensor(X, device), to_tensor(np.eye(len(self.classes_))[codes], device)
 
         seed, held = rng.randint(2**31), hold_out(codes, self.validation_fraction, rng)
         watch = {"validation": tensors(X[held], codes[held])} if held.any() else {}

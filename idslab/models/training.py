@@ -1,8 +1,9 @@
 """The one training loop that every torch model here uses."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from copy import deepcopy
+from functools import partial
 
 import numpy as np
 import torch
@@ -11,7 +12,8 @@ from torch.nn import functional as F
 
 from idslab.errors import IdslabError
 
-Rows = tuple[Tensor, Tensor]  # inputs (rows, features) and class codes (rows,)
+# Inputs (rows, features), and target probabilities (rows, classes): one-hot for a plain label.
+Rows = tuple[Tensor, Tensor]
 MakeOptimiser = Callable[[list[Tensor]], torch.optim.Optimizer]
 
 
@@ -83,24 +85,41 @@ def _epoch(
     class_weight: Tensor | None,
 ) -> tuple[float, float]:
     network.train()
-    parameters = list(network.parameters())
     # Shuffling once and slicing is far cheaper than a DataLoader, which gathers row by row.
     order = torch.randperm(len(rows[1])).to(rows[1].device)
-    X, y = rows[0][order], rows[1][order]
+    X, targets = rows[0][order], rows[1][order]
+    weights = _row_weights(targets, class_weight)
+    backpropagate = getattr(network, "backpropagate", partial(_autograd, network))
     seen = []
-    for inputs, targets in zip(X.split(batch_size), y.split(batch_size), strict=True):
-        logits = network(inputs)
-        loss = F.cross_entropy(logits, targets, class_weight)
-        gradients = torch.autograd.grad(loss, parameters)
+    for x, target, weight in zip(
+        *(t.split(batch_size) for t in (X, targets, weights)), strict=True
+    ):
+        logits, gradients = backpropagate(x, target, weight / weight.sum())
         vector.grad = torch.cat([gradient.reshape(-1) for gradient in gradients])
         optimiser.step()
-        seen.append(logits.detach())
-    return _score(torch.cat(seen), y, class_weight)
+        seen.append(logits)
+    return _score(torch.cat(seen), targets, class_weight)
 
 
-def _score(logits: Tensor, y: Tensor, class_weight: Tensor | None) -> tuple[float, float]:
-    loss = F.cross_entropy(logits, y, class_weight)
-    return loss.item(), (logits.argmax(dim=1) == y).float().mean().item()
+def _autograd(
+    network: nn.Module, x: Tensor, targets: Tensor, shares: Tensor
+) -> tuple[Tensor, Sequence[Tensor]]:
+    """Return logits and gradients, for a network that doesn't work them out itself."""
+    logits = network(x)
+    loss = F.cross_entropy(logits, targets, reduction="none") @ shares[:, 0]
+    return logits.detach(), torch.autograd.grad(loss, list(network.parameters()))
+
+
+def _row_weights(targets: Tensor, class_weight: Tensor | None) -> Tensor:
+    """Give each row the weight of its class, shape (rows, 1). None is ever quite zero."""
+    weighted = targets if class_weight is None else targets * class_weight
+    return weighted.sum(dim=1, keepdim=True).clamp(min=1e-12)
+
+
+def _score(logits: Tensor, targets: Tensor, class_weight: Tensor | None) -> tuple[float, float]:
+    weights = _row_weights(targets, class_weight)[:, 0]
+    loss = F.cross_entropy(logits, targets, reduction="none") @ weights / weights.sum()
+    return loss.item(), (logits.argmax(dim=1) == targets.argmax(dim=1)).float().mean().item()
 
 
 @contextmanager

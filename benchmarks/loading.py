@@ -1,0 +1,41 @@
+"""Loading simulated files in the CICIDS2017 layout, beside the usual pandas recipe.
+
+Each figure is a whole new process, imports included. Needs 5 GB of temporary disk.
+"""
+
+import tempfile
+from pathlib import Path
+
+from common import in_child
+
+from idslab.data import practice
+
+OURS = "import sys, idslab; idslab.load(sys.argv[1:])"
+STREAMED = "import sys, idslab; idslab.load(sys.argv[1:], max_rows=100_000)"
+PANDAS = """
+import sys, numpy as np, pandas as pd
+table = pd.concat([pd.read_csv(path) for path in sys.argv[1:]], ignore_index=True)
+table = table.replace([np.inf, -np.inf], np.nan).dropna().drop_duplicates()
+"""
+FILE_ROWS = 100_000
+
+
+def main() -> None:
+    with tempfile.TemporaryDirectory() as folder:
+        paths = [Path(folder) / f"{number}.csv" for number in range(100)]
+        for seed, path in enumerate(paths):
+            practice.write(practice.simulate("cicids2017", "all-days.csv", FILE_ROWS, seed), path)
+        pairs = [(in_child(OURS, *paths[:10]), in_child(PANDAS, *paths[:10])) for _ in range(3)]
+        ours, theirs = (sorted(side)[1] for side in zip(*pairs, strict=True))
+        print(f"1,000,000 rows: idslab {ours[0]:.1f} s, {ours[1]:.0f} MB")
+        print(f"                pandas {theirs[0]:.1f} s, {theirs[1]:.0f} MB")
+        print(
+            f"  {theirs[0] / ours[0]:.2f} times as fast, in {ours[1] / theirs[1]:.2f} of the memory"
+        )
+        for files in (1, 10, 28, 100):
+            seconds, peak = in_child(STREAMED, *paths[:files])
+            print(f"{files * FILE_ROWS:>10,} rows with max_rows: {seconds:5.1f} s, {peak:.0f} MB")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,126 @@
+"""The `idslab` command. Each subcommand imports what it needs, so that --help answers at once."""
+
+import json
+import sys
+from collections.abc import Callable
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import click
+
+import idslab
+from idslab.errors import IdslabError
+
+FOLDER = click.Path(file_okay=False, path_type=Path)
+
+
+class Commands(click.Group):
+    """Shows the user's own mistakes and the system's refusals as one line, with no traceback."""
+
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except BrokenPipeError:
+            raise  # click ends quietly when its reader has left, as `head` does
+        except (IdslabError, OSError) as error:
+            raise click.ClickException(str(error)) from error
+
+
+@click.group(cls=Commands, context_settings={"help_option_names": ["-h", "--help"]})
+@click.version_option(idslab.__version__)
+def main() -> None:
+    """A course on neural intrusion detection: run its lessons, and look into flow data."""
+
+
+@main.command()
+@click.argument("lessons", nargs=-1)
+@click.option("-p", "pairs", multiple=True, metavar="NAME=VALUE", help="Set a parameter.")
+@click.option("--out", type=FOLDER, help="Where the results go. Default: a new folder in runs/.")
+def run(lessons: tuple[str, ...], pairs: tuple[str, ...], out: Path | None) -> None:
+    """Run lessons: 02, papers/mlp_as, a notebook's path, or all numbered ones."""
+    texts = {}
+    for pair in pairs:
+        name, equals, value = pair.partition("=")
+        if not equals or name.strip() in texts:
+            raise IdslabError(f"Give each parameter once, as -p NAME=VALUE. Found -p {pair}.")
+        texts[name.strip()] = value
+    from idslab.runner.runs import run_lessons
+
+    sys.exit(0 if run_lessons(lessons, texts, out, click.echo) else 1)
+
+
+@main.command()
+@click.argument("plan", type=click.Path(exists=True, dir_okay=False, path_type=Path))
+@click.option("--out", type=FOLDER, help="Where the results go. Default: runs/<the plan's name>.")
+@click.option("--jobs", type=click.IntRange(1), help="Runs at once. Default: what the CPUs allow.")
+@click.option("--scheduler", metavar="ADDRESS", help="Send the runs to this Dask scheduler.")
+@click.option("--dry-run", is_flag=True, help="Check the plan and list its runs.")
+def batch(plan: Path, **options: Any) -> None:
+    """Run a plan's grid or roster, and write one report."""
+    from idslab.runner.batch import run_batch
+
+    sys.exit(0 if run_batch(plan, say=click.echo, **options) else 1)
+
+
+def reads_files(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the arguments that `inspect` and `audit` share."""
+    for decorate in [
+        click.option("--json", "as_json", is_flag=True, help="Print JSON."),
+        click.option("--max-rows", type=click.IntRange(1), help="Stream, and keep a sample."),
+        click.option("--classes", help="The class scheme, such as original or binary."),
+        click.option("--label", help="The label column of a table of your own."),
+        click.argument("files", nargs=-1, required=True),
+    ]:
+        command = decorate(command)
+    return command
+
+
+def _what(files: tuple[str, ...]) -> str | list[str]:
+    return files[0] if len(files) == 1 and not Path(files[0]).exists() else list(files)
+
+
+@main.command()
+@reads_files
+def inspect(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Say what files are, and what cleaning does to them."""
+    report = idslab.load(_what(files), **options).report
+    click.echo(json.dumps(asdict(report), indent=1) if as_json else report)
+
+
+@main.command()
+@reads_files
+def audit(files: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Look for shortcuts, leaks and twins that would make a score mislead."""
+    result = idslab.audit(_what(files), **options)
+    click.echo(json.dumps(asdict(result), indent=1) if as_json else result)
+
+
+@main.command()
+@click.argument("names", nargs=-1)
+@click.option("--full", is_flag=True, help="The full downloads instead of the samples.")
+def fetch(names: tuple[str, ...], full: bool) -> None:
+    """Download and verify datasets: those named, or all five."""
+    from idslab.data import catalogue
+    from idslab.data import fetch as downloads
+
+    folder = downloads.data_folder()
+    wanted = [(d, d.all_files(full)) for d in map(catalogue.get, names or catalogue.datasets())]
+    missing = [
+        f.size for d, files in wanted for f in files if not (folder / d.name / f.name).exists()
+    ]
+    click.echo(f"To download: {len(missing)} files, {sum(missing) / 1e6:,.0f} MB, into {folder}")
+    for dataset, files in wanted:
+        downloads.fetch(dataset, files, progress=True)
+        click.echo(f"{dataset.name}: verified {len(files)} file{'s' * (len(files) > 1)}")
+
+
+@main.command()
+@click.argument("folder", type=FOLDER)
+@click.option("--solutions", is_flag=True, help="Copy the solved edition too.")
+def init(folder: Path, solutions: bool) -> None:
+    """Copy the lessons into a folder of your own."""
+    from idslab.runner.editions import copy_lessons
+
+    copies = copy_lessons(folder, solutions)
+    click.echo(f"{len(copies)} notebooks are in {folder}. Open JupyterLab there: jupyter lab")

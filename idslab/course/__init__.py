@@ -1,0 +1,1 @@
+"""What a notebook needs: its parameters, its data, exercise checks, and recording metrics."""

@@ -1,0 +1,162 @@
+"""The set-up cell of every notebook: `lesson = start(...)`."""
+
+import os
+import re
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import pandas as pd
+from IPython.display import Markdown, display
+from threadpoolctl import threadpool_limits
+
+from idslab.course import exercises, marks, parameters, provenance
+from idslab.data import catalogue
+from idslab.data.files import Paths, list_paths
+from idslab.data.flows import Flows
+from idslab.data.labels import scheme_names
+from idslab.data.loading import load, raw_files, settle_source
+from idslab.evaluation import plots
+from idslab.resources import usable_cpus
+
+T = TypeVar("T")
+
+
+@dataclass
+class Lesson:
+    """One run of a notebook: its settled parameters, and the data it has read."""
+
+    source: str  # of the catalogue's data: "real" or "practice"
+    size: str
+    seed: int
+    datasets: list[Paths]  # the lesson's own, or the one that the `dataset` parameter names
+    label: str | None = None
+    as_published: bool = True  # real data, and the lesson's own datasets
+    simulated: bool = False  # whether any practice data has been read
+    checksums: dict[str, str] = field(default_factory=dict)
+
+    def by_size(self, quick: T, in_class: T, paper: T) -> T:
+        """Choose among three values by the `size` parameter."""
+        return {"quick": quick, "class": in_class, "paper": paper}[self.size]
+
+    def load(
+        self, what: Paths, classes: str | None = None, class_rows: int = 130_000, **options: Any
+    ) -> Flows:
+        """Call `idslab.load` with this run's source and seed, and as many rows as its size allows.
+
+        `classes` is a preference: data that doesn't have that scheme keeps its default one.
+        """
+        dataset = catalogue.find(what)
+        if dataset is None or classes not in scheme_names(dataset):
+            classes = None
+        defaults = {
+            "max_rows": self.by_size(2_000, class_rows, None),
+            "full": self.size == "paper" and provenance.full_at_hand(what),
+            "label": None if dataset else self.label,
+            "seed": self.seed,
+        }
+        flows = load(what, classes, self.source, **(defaults | options))
+        self._note(what, flows.report.source)
+        return flows
+
+    def raw_files(self, name: str) -> list[Path]:
+        """Return the paths of a catalogue sample's files, before any cleaning."""
+        self._note(name, self.source)
+        return raw_files(name, self.source)
+
+    def title(self, what: Paths) -> str:
+        """Name a dataset for a figure."""
+        dataset = catalogue.find(what)
+        return dataset.title if dataset else "your data"
+
+    def beside_paper(self, table: pd.DataFrame) -> None:
+        """Show a table that holds a paper's figures, unless ours are not comparable with them."""
+        if self.as_published:
+            display(table)
+        else:
+            print("The paper's figures are left out: this run uses simulated or other data.")
+
+    def record(self, metrics: Mapping[str, float]) -> None:
+        """Put metrics in the notebook's output, where `idslab run` finds them for results.json."""
+        values = {
+            re.sub(r"\W+", "_", name.lower()): float(value) for name, value in metrics.items()
+        }
+        shown = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
+        text = shown if len(values) <= 4 else f"{len(values)} metrics"
+        found = {"metrics": values, "simulated": self.simulated, "checksums": self.checksums}
+        text = f"Recorded{' (simulated data)' * self.simulated}: {text}"
+        display({"text/plain": text}, raw=True, metadata={"idslab": found})
+
+    def check(self, exercise: str | exercises.Check, answer: Callable[..., Any]) -> None:
+        """Try an answer on several inputs, and say whether it is right."""
+        exercises.check(exercise, answer, self.seed)
+
+    def _note(self, what: Paths, source: str) -> None:
+        self.checksums |= provenance.checksums(what, source, self.size)
+        self.simulated |= source == "practice"
+        marks.mark_simulated(source == "practice")
+
+
+def start(
+    uses: Sequence[str],
+    source: str,
+    size: str,
+    seed: int,
+    dataset: Paths | None = None,
+    label: str | None = None,
+    always: Sequence[str] = (),
+    paper_time: str = "",
+    **settings: Any,
+) -> Lesson:
+    """Validate the parameters, settle where the data comes from, and show the opening banner.
+
+    Args:
+        uses: The catalogue datasets that the lesson is written for. `dataset` replaces them.
+        always: Those that it needs whatever `dataset` is.
+        paper_time: An estimate to print first at size="paper".
+        settings: The model's parameters, to validate.
+    """
+    given = {"source": source, "size": size, "seed": seed, "dataset": dataset, "label": label}
+    for name, value in (given | settings).items():
+        parameters.validate(name, value)
+    datasets: list[Paths] = list(uses) if dataset is None else [dataset]
+    names = [found.name for what in [*always, *datasets] if (found := catalogue.find(what))]
+    own_files = dataset is not None and catalogue.find(dataset) is None
+    if dataset is not None and own_files:
+        list_paths(dataset)  # a wrong path should stop the run here, not halfway through
+    source = settle_source(source, names) if names else "real"
+
+    # These small networks gain nothing from a second thread, and one gives repeatable sums.
+    _limit_threads(usable_cpus() if size == "paper" else 1)
+    plots.use_style()
+    marks.mark_simulated(source == "practice")
+    lesson = Lesson(source, size, seed, datasets, label, source == "real" and dataset is None)
+    display(Markdown(_banner(lesson, dataset is not None, own_files, paper_time)))
+    return lesson
+
+
+def _limit_threads(threads: int) -> None:
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[name] = str(threads)  # for libraries that are yet to be imported
+    threadpool_limits(threads)
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(threads)
+
+
+def _banner(lesson: Lesson, other_data: bool, own_files: bool, paper_time: str) -> str:
+    parts = ["**Real data.**"]
+    if lesson.source == "practice":
+        parts = [
+            "**Simulated practice data.** The code is the same, but these numbers say nothing "
+            "about real traffic. For real data, run `idslab fetch` with a network."
+        ]
+    if own_files:
+        parts.append("Your own files are read as they are.")
+    parts.append(f"Size `{lesson.size}`, seed {lesson.seed}.")
+    if other_data or lesson.source == "practice" or lesson.size != "class":
+        parts.append("The text describes the default run on real data; your output will differ.")
+    if lesson.size == "paper" and paper_time:
+        parts.append(f"**Estimated time: {paper_time}** on one core, more with full downloads.")
+    return " ".join(parts)

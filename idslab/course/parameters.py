@@ -1,0 +1,105 @@
+"""The lessons' parameters: what each may hold, for the notebook and the runner alike."""
+
+import math
+import os
+import zlib
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass
+from numbers import Integral, Real
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from idslab.errors import IdslabError, unknown
+
+CHOICES = {"source": ("auto", "real", "practice"), "size": ("quick", "class", "paper")}
+
+
+@dataclass(frozen=True)
+class Rule:
+    """What a parameter must be: in words, as a test, and how to read it from text."""
+
+    description: str
+    accepts: Callable[[Any], bool]
+    read: Callable[[str], Any] = str
+
+
+def _is_whole(value: Any) -> bool:
+    return isinstance(value, Integral) and not isinstance(value, bool)
+
+
+def _is_number(value: Any) -> bool:
+    return isinstance(value, Real) and not isinstance(value, bool) and math.isfinite(value)
+
+
+def _is_data(value: Any) -> bool:
+    items = value if isinstance(value, list | tuple) else [value]
+    return bool(items) and all(isinstance(item, str | os.PathLike) and item != "" for item in items)
+
+
+def _read_data(text: str) -> Any:
+    is_list = text.startswith("[") and text.endswith("]")
+    return yaml.load(text, yaml.BaseLoader) if is_list else text
+
+
+_COUNT = Rule("a whole number above zero", lambda value: _is_whole(value) and value > 0, int)
+_TEXT = Rule("text", lambda value: isinstance(value, str))
+RULES = {
+    "seed": Rule("a whole number from 0 to 2**31", lambda v: _is_whole(v) and 0 <= v <= 2**31, int),
+    "dataset": Rule("a catalogue name, a path or a list of paths", _is_data, _read_data),
+    "label": _TEXT,
+    "learning_rate": Rule("a number above zero", lambda v: _is_number(v) and v > 0, float),
+    **dict.fromkeys(["epochs", "hidden", "max_iter", "splits"], _COUNT),
+}
+# A parameter of someone's own notebook must have the type of its default.
+_BY_TYPE = {
+    int: Rule("a whole number", _is_whole, int),
+    float: Rule("a number", _is_number, float),
+    bool: Rule("true or false", lambda value: isinstance(value, bool), yaml.safe_load),
+    str: _TEXT,
+}
+_ANY = Rule("any value", lambda value: True, yaml.safe_load)
+_MAY_BE_NONE = ("dataset", "label", "epochs", "max_iter", "splits")  # the lesson then chooses
+
+
+def _rule(name: str, default: Any) -> Rule:
+    return RULES.get(name) or _BY_TYPE.get(type(default), _ANY)
+
+
+def validate(name: str, value: Any, default: Any = None) -> None:
+    """Refuse a value that the parameter can't take."""
+    if name in CHOICES:
+        if value not in CHOICES[name]:
+            raise unknown(name, value, CHOICES[name])
+    elif not (value is None and name in _MAY_BE_NONE or _rule(name, default).accepts(value)):
+        raise IdslabError(f"{name} must be {_rule(name, default).description}, not {value!r}.")
+
+
+def from_text(name: str, text: Any, default: Any = None) -> Any:
+    """Read a value as typed on a command line or in a plan, and validate it."""
+    value = text
+    if name in CHOICES and isinstance(text, str):
+        value = text.strip().lower()
+    elif name in _MAY_BE_NONE and text in ("None", "null", "~"):
+        value = None
+    elif isinstance(text, str):
+        with suppress(ValueError, yaml.YAMLError):  # `validate` then says what was expected
+            value = _rule(name, default).read(text)
+    validate(name, value, default)
+    return value
+
+
+def student_seed(folder_name: str) -> int:
+    """Derive a student's seed from the name of their folder, and from nothing else."""
+    return zlib.crc32(folder_name.encode()) % 2**31
+
+
+def assigned_seed(seed: int) -> int:
+    """Return `seed`, except under nbgrader's autograde, where it is the student's own.
+
+    nbgrader runs each submission in autograded/<student>/<assignment>/.
+    """
+    marking = os.environ.get("NBGRADER_EXECUTION") == "autograde"
+    return student_seed(Path.cwd().parent.name) if marking else seed

@@ -1,0 +1,1 @@
+"""Judging a model: scores, cost, published figures, audit probes and plots."""

@@ -1,0 +1,123 @@
+"""`idslab.audit`: run the general probes on a dataset, and say what to try next."""
+
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from idslab.data.files import Paths
+from idslab.data.flows import Flows
+from idslab.data.loading import load
+from idslab.errors import IdslabError
+from idslab.evaluation import probes
+
+SHORTCUT = 0.9  # the share of the majority guess's errors that one column must remove
+TELLTALE = 0.5  # the same, for an address or a time
+TWINS = 0.01
+CEILING = 0.995
+SMALL_CLASS = 100  # a fifth of that leaves a recall uncertain by some 20 points
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One thing that could make a score on this data mislead."""
+
+    probe: str  # "shortcut", "leak", "id", "twins", "ceiling" or "small class"
+    subject: str
+    value: float
+    evidence: str
+    next_step: str
+
+
+@dataclass(frozen=True, repr=False)
+class Audit:
+    """What the probes measured, and the findings among those measurements."""
+
+    data: str
+    rows: int
+    majority_accuracy: float
+    best_single_features: dict[str, float]
+    twin_share: float
+    ceiling: float
+    findings: list[Finding]
+
+    def __repr__(self) -> str:
+        lines = [f"{self.data}, repeats kept", "", "Accuracy of a tree on one column"]
+        lines += [f"  {value:6.1%}  {name}" for name, value in self.best_single_features.items()]
+        lines += [f"  {self.majority_accuracy:6.1%}  (always guessing the largest class)", ""]
+        for number, finding in enumerate(self.findings, 1):
+            text = f"{number}. {finding.probe}: {finding.evidence}", f"   Try: {finding.next_step}"
+            lines += [textwrap.fill(part, 88, subsequent_indent="   ") for part in text]
+        nothing = (
+            "No findings. These probes can't see wrong labels, or how new traffic will differ."
+        )
+        return "\n".join(lines if self.findings else [*lines, nothing])
+
+
+def audit(what: Paths | Flows, seed: int = 0, **options: Any) -> Audit:
+    """Probe a dataset with its repeats kept. `what` and `options` are as for `idslab.load`."""
+    flows = what if isinstance(what, Flows) else load(what, seed=seed, keep_repeats=True, **options)
+    features, labels = flows.features, flows.labels
+    if labels.nunique() < 2 or len(flows) < 10:
+        raise IdslabError("An audit needs two classes and ten rows. Give it all the files at once.")
+    majority = float(labels.value_counts(normalize=True).max())
+    single = probes.single_feature_accuracy(features, labels, seed)
+    is_test = np.random.default_rng(seed).permutation(len(flows)) < len(flows) / 5
+    twins = probes.twin_share(features[~is_test], features[is_test])
+    ceiling = probes.ceiling(features, labels)
+    findings = [
+        *_feature_findings(features, labels, single, majority),
+        *_context_findings(flows.context, labels, majority, seed),
+        *_row_findings(labels, twins, ceiling),
+    ]
+    best = {str(name): float(value) for name, value in single.head(5).items()}
+    return Audit(repr(flows).strip("<>"), len(flows), majority, best, twins, ceiling, findings)
+
+
+def _alone(name: object, accuracy: float, majority: float) -> str:
+    return f"{name!r} alone scores {accuracy:.1%}, where guessing scores {majority:.1%}."
+
+
+def _feature_findings(
+    features: pd.DataFrame, labels: pd.Series, single: pd.Series, majority: float
+) -> Iterator[Finding]:
+    for name, accuracy in single.items():
+        alone = _alone(name, accuracy, majority)
+        if probes.made_from_label(features[name], labels):
+            evidence = f"{alone} It has one value in each class, as if made from the label."
+            yield Finding("leak", str(name), accuracy, evidence, "drop it, and score again.")
+        elif probes.looks_like_id(features[name]):
+            evidence = f"{alone} Nearly every row has its own value, as with a counter or a name."
+            yield Finding("id", str(name), accuracy, evidence, "drop it, and score again.")
+        elif accuracy - majority > SHORTCUT * (1 - majority):
+            advice = "find out how it was measured, and see what the score is without it."
+            yield Finding("shortcut", str(name), accuracy, alone, advice)
+
+
+def _context_findings(
+    context: pd.DataFrame, labels: pd.Series, majority: float, seed: int
+) -> Iterator[Finding]:
+    for name, accuracy in probes.single_feature_accuracy(context, labels, seed).items():
+        if probes.looks_like_id(context[name]) or accuracy - majority > TELLTALE * (1 - majority):
+            evidence = f"{_alone(name, accuracy, majority)} It says where or when a row was taken."
+            advice = "idslab.load keeps it out of the features; check that your own code does too."
+            yield Finding("id", str(name), accuracy, evidence, advice)
+
+
+def _row_findings(labels: pd.Series, twins: float, ceiling: float) -> Iterator[Finding]:
+    if twins > TWINS:
+        evidence = f"in a random 80/20 split, {twins:.1%} of the test rows equal a training row."
+        advice = "drop repeats before splitting, or keep each group of twins on one side."
+        yield Finding("twins", "rows", twins, evidence, advice)
+    if ceiling < CEILING:
+        evidence = f"identical rows have different labels, so no model can pass {ceiling:.1%} here."
+        advice = "look at the disputed rows, and question any higher score on this data."
+        yield Finding("ceiling", "labels", ceiling, evidence, advice)
+    for name, rows in labels.value_counts().items():
+        if rows < SMALL_CLASS:
+            evidence = f"{name!r} has {rows} rows, too few to measure its recall."
+            advice = "give its count and an interval with every score, or merge it into a family."
+            yield Finding("small class", str(name), rows, evidence, advice)

@@ -1,0 +1,45 @@
+"""What a model costs: arithmetic, bytes and time."""
+
+import pickle
+import time
+from collections.abc import Callable
+from copy import deepcopy
+from typing import Any
+
+import torch
+from torch import nn
+from torch.utils.flop_counter import FlopCounterMode
+
+
+def network_cost(network: nn.Module, n_features: int) -> dict[str, float]:
+    """Count a network's parameters, its kB in float32, and its work for one flow.
+
+    A MAC is one multiplication and one addition, so two FLOPs. As in the papers, only the
+    matrix products and convolutions are counted.
+    """
+    network = deepcopy(network).cpu().eval()
+    with FlopCounterMode(display=False) as counter:
+        network(torch.zeros(1, n_features))
+    parameters = sum(parameter.numel() for parameter in network.parameters())
+    flops = counter.get_total_flops()
+    return {
+        "parameters": parameters,
+        "MACs": flops // 2,
+        "FLOPs": flops,
+        "kB": 4 * parameters / 1e3,
+    }
+
+
+def stored_kilobytes(model: Any) -> float:
+    """Return the size of any fitted model when pickled."""
+    return len(pickle.dumps(model)) / 1e3
+
+
+def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+    """Time some work. With repeats, return the fastest: the others were slowed by something else."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)

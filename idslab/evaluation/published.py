@@ -1,0 +1,73 @@
+"""Figures that the three papers report. All are theirs: nothing here was computed by the kit."""
+
+import pandas as pd
+
+# "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
+# in Internet of Things", Tables 7 and 8.
+LIGHTWEIGHT_MLP = pd.DataFrame(
+    [
+        [0.9921, 0.9922, 13_573, 13_376, 26_752, 54.4, 43.67, 0.05],
+        [0.9985, 0.9993, 22_827, 22_600, 45_200, 89.6, 26.98 * 60, 1.33],
+        [0.9845, 0.9841, 14_662, 14_464, 28_928, 58.6, 13.52 * 60, 1.03],
+    ],
+    index=["nsl-kdd", "cicids2017", "ciciot2023"],
+    columns=["accuracy", "f1", "parameters", "MACs", "FLOPs", "kB", "train s", "test s"],
+)
+
+# Its Tables 4 to 6: precision, recall and F1 for each class.
+LIGHTWEIGHT_MLP_CLASSES = {
+    "cicids2017": {
+        "Benign": (0.9961, 0.9971, 0.9966),
+        "Bot": (1.0, 0.6814, 0.8105),
+        "DDoS": (0.9994, 0.9997, 0.9995),
+        "FTP": (0.9983, 0.9983, 0.9983),
+        "Hulk": (0.9955, 0.9989, 0.9972),
+        "PortScan": (0.9992, 0.9996, 0.9994),
+        "Web Attack": (0.9825, 0.9912, 0.9868),
+    },
+    "nsl-kdd": {
+        "neptune": (1.0, 0.9970, 0.9985),
+        "normal": (0.9958, 0.9911, 0.9933),
+        "portsweep": (0.9474, 0.9643, 0.9558),
+        "satan": (0.9286, 0.9905, 0.9585),
+        "smurf": (0.9405, 0.9753, 0.9576),
+    },
+    "ciciot2023": {
+        "Benign": (0.9169, 0.9663, 0.9410),
+        "DDoS": (0.9989, 0.9984, 0.9986),
+        "DoS": (0.9970, 0.9982, 0.9976),
+        "MITM": (0.8967, 0.7015, 0.7872),
+        "Mirai": (0.9991, 0.9973, 0.9982),
+        "Recon": (0.7500, 0.7996, 0.7740),
+    },
+}
+
+# The other models of its Table 8, which it quotes from their own papers.
+QUOTED_MODELS = pd.DataFrame(
+    [
+        ["cicids2017", "DL-BiLSTM", 0.9967, 1_654, 610_800],
+        ["cicids2017", "CL-SKD", 0.9984, 14_494, 145_297_408],
+        ["nsl-kdd", "CL-SKD", 0.9755, 14_494, 145_297_408],
+        ["nsl-kdd", "LNet-SKD", 0.9866, 4_940, 194_580],
+        ["nsl-kdd", "IRNet-MBSKD", 0.9879, 5_070, 198_650],
+        ["ciciot2023", "DL-BiLSTM", 0.9313, 1_988, 628_800],
+        ["ciciot2023", "FBMP-IDS", 0.9135, 206_602, None],
+    ],
+    columns=["dataset", "model", "accuracy", "parameters", "FLOPs"],
+)
+
+# Zhao et al., Scientific Reports 15, 5159 (2025): the gains of MLP-AS over the plain MLP.
+MLP_AS_GAINS = pd.DataFrame(
+    {"f1": [0.1893, 0.2657], "recall": [0.2623, 0.3754]}, index=["Botnet ARES", "PortScan"]
+)
+
+# Kuang and Kuang, PLoS One 20(10): e0333899 (2025), on UNSW-NB15.
+LEVENBERG_MARQUARDT = {
+    "accuracy": 0.997,
+    "precision": 0.9993,
+    "recall": 0.9993,
+    "f1": 0.9993,
+    "f05": 0.9993,
+    "validation_mse": 1.0343e-9,
+    "sttl_correlation": 0.62,
+}

@@ -1,0 +1,87 @@
+"""The lightweight MLP in 8-bit integers, computed exactly as the exported C code computes it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from sklearn.preprocessing import MinMaxScaler
+
+from idslab.errors import IdslabError
+from idslab.models.mlp import LightweightMLPClassifier
+
+SHIFT = 24  # a rescaling factor is stored as an integer: the factor times 2**SHIFT
+
+
+@dataclass(frozen=True)
+class Int8Layer:
+    """A linear layer on integers. Each unit has a scale of its own."""
+
+    weights: np.ndarray  # (outputs, inputs) int8
+    biases: np.ndarray  # (outputs,) int32
+    multipliers: np.ndarray  # (outputs,) int32: from a unit's sum to the next layer's scale
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """(rows, inputs) bytes -> (rows, outputs) int64, still multiplied by 2**SHIFT."""
+        return np.asarray((x @ self.weights.T.astype(np.int64) + self.biases) * self.multipliers)
+
+
+@dataclass(frozen=True)
+class Int8MLP:
+    """Takes raw features, with no scaler in front: the scaling is part of the model."""
+
+    offsets: np.ndarray  # (features,) float32
+    scales: np.ndarray  # (features,) float32
+    layers: list[Int8Layer]
+    feature_names: list[str]
+    classes: np.ndarray
+
+    @property
+    def n_bytes(self) -> int:
+        """Count every stored number: weights, biases, multipliers and the input scaling."""
+        arrays = [array for layer in self.layers for array in vars(layer).values()]
+        return int(sum(array.nbytes for array in [self.offsets, self.scales, *arrays]))
+
+    def predict(self, raw: np.ndarray) -> np.ndarray:
+        """(rows, features) unscaled -> (rows,) class names."""
+        with np.errstate(over="ignore", invalid="ignore"):
+            scaled = (np.asarray(raw, dtype=np.float32) - self.offsets) * self.scales
+        x = np.nan_to_num(scaled).clip(0, 255).astype(np.int64)
+        for layer in self.layers[:-1]:
+            x = np.minimum((layer(x).clip(min=0) + 2 ** (SHIFT - 1)) >> SHIFT, 255)  # with the ReLU
+        return np.asarray(self.classes[self.layers[-1](x).argmax(axis=1)])
+
+
+def quantise(
+    model: LightweightMLPClassifier, scaler: MinMaxScaler, X: np.ndarray, feature_names: list[str]
+) -> Int8MLP:
+    """Convert a model and its min-max scaler. X (scaled training rows) sets each unit's range."""
+    if not (isinstance(scaler, MinMaxScaler) and tuple(scaler.feature_range) == (0, 1)):
+        raise IdslabError("quantise needs the fitted MinMaxScaler that maps the inputs to 0..1.")
+    if not model.embedding_relu:
+        raise IdslabError(
+            "quantise needs a ReLU after every hidden layer: use embedding_relu=True."
+        )
+    layers, linear = [], model.network_.linear
+    x, input_step = np.asarray(X, dtype=float), np.full(X.shape[1], 1 / 255)
+    for layer in linear:
+        W, b = (tensor.detach().cpu().double().numpy() for tensor in (layer.weight, layer.bias))
+        x = np.maximum(x @ W.T + b, 0)
+        # Hidden units each spread their range over a byte. Outputs must share a scale to compare.
+        output_step = np.maximum(x.max(axis=0), 1e-3) / 255
+        if layer is linear[-1]:
+            output_step[:] = output_step.max()
+        W = W * input_step
+        step = np.maximum.reduce([np.abs(W).max(axis=1) / 127, np.abs(b) / 2**30, 1e-12 + 0 * b])
+        multipliers = np.minimum(np.round(step / output_step * 2**SHIFT), 2**31 - 1)
+        weights, biases = np.round(W / step[:, None]), np.round(b / step)
+        layers.append(
+            Int8Layer(
+                weights.astype(np.int8), biases.astype(np.int32), multipliers.astype(np.int32)
+            )
+        )
+        input_step = output_step
+    scales = 255 * scaler.scale_
+    # Starting half a step early makes C's truncation round to the nearest byte.
+    offsets = scaler.data_min_ - 0.5 / scales
+    return Int8MLP(
+        offsets.astype(np.float32), scales.astype(np.float32), layers, feature_names, model.classes_
+    )

@@ -1,0 +1,1 @@
+"""Running lessons and batches, and reporting on them. No notebook imports this."""

@@ -1,0 +1,87 @@
+"""Make a student's edition from a solved notebook, and never write over someone's work."""
+
+import hashlib
+import json
+import re
+from copy import deepcopy
+from pathlib import Path
+
+import nbformat
+from nbformat import NotebookNode
+
+from idslab.errors import IdslabError
+from idslab.runner.lessons import notebooks_folder, read_notebook
+from idslab.runner.saving import write_files
+
+_SOLUTION = re.compile(r"^( *)#+ BEGIN SOLUTION\n.*?#+ END SOLUTION", re.MULTILINE | re.DOTALL)
+_HIDDEN_TESTS = re.compile(r" *#+ BEGIN HIDDEN TESTS\n.*?#+ END HIDDEN TESTS\n?", re.DOTALL)
+
+
+def student_edition(solved: NotebookNode) -> NotebookNode:
+    """Take out the answers, the hidden tests, and the output of answers and checks."""
+    notebook = deepcopy(solved)
+    for cell in notebook.cells:
+        role = cell.metadata.get("nbgrader", {})
+        if role.get("solution") and cell.cell_type == "markdown":
+            cell.source = "*Your answer here.*"
+        elif role.get("solution"):
+            stub = "# Your code here, in place of the next line.\n{0}raise NotImplementedError"
+            cell.source, regions = _SOLUTION.subn(r"\1" + stub.format(r"\1"), cell.source)
+            cell.source = cell.source if regions else stub.format("")
+        elif role.get("grade"):
+            cell.source = _HIDDEN_TESTS.sub("", cell.source).rstrip()
+        if re.search(r"(BEGIN|END) (SOLUTION|HIDDEN TESTS)", cell.source, re.IGNORECASE):
+            raise IdslabError(
+                f"This cell would give its answer away: {cell.source[:80]!r}. Pair each BEGIN "
+                "with an END, in capitals, and mark the cell as an answer or a check."
+            )
+        if cell.cell_type == "code" and (role.get("solution") or role.get("grade")):
+            cell.outputs, cell.execution_count = [], None
+    return notebook
+
+
+def without_outputs(notebook: NotebookNode) -> NotebookNode:
+    """Return an unexecuted copy."""
+    notebook = deepcopy(notebook)
+    for cell in notebook.cells:
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = [], None
+    return notebook
+
+
+def digest(notebook: NotebookNode) -> str:
+    """Hash what was written in a notebook. Running it changes nothing here; editing it does."""
+    cells = [[cell.cell_type, cell.source] for cell in notebook.cells]
+    return hashlib.sha256(json.dumps(cells).encode()).hexdigest()
+
+
+def sealed(notebook: NotebookNode, kind: str) -> str:
+    """Return a notebook's JSON with its digest inside, by which a later edit can be noticed."""
+    notebook = deepcopy(notebook)
+    notebook.metadata["idslab"] = {"kind": kind, "digest": digest(notebook)}
+    return nbformat.writes(notebook) + "\n"
+
+
+def check_replaceable(path: Path, kind: str) -> None:
+    """Stop unless the path is free, or holds an unedited notebook of this kind that we wrote."""
+    if path.exists():
+        notebook = read_notebook(path)
+        if notebook.metadata.get("idslab") != {"kind": kind, "digest": digest(notebook)}:
+            raise IdslabError(
+                f"{path} has been edited, or was not written by this command, so nothing was "
+                "replaced. Move or rename it, or choose another folder."
+            )
+
+
+def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
+    """Copy the lessons and companions into a folder, if that destroys no one's work."""
+    source = notebooks_folder()
+    patterns = ["*.ipynb", "papers/*.ipynb"] + ["solutions/*.ipynb"] * solutions
+    copies = {folder / p.relative_to(source): p for x in patterns for p in sorted(source.glob(x))}
+    for path in copies:
+        check_replaceable(path, "lesson")
+    for path, original in copies.items():
+        # An identical lesson stays as it is, with whatever output its owner has made.
+        if not path.exists() or digest(read_notebook(path)) != digest(read_notebook(original)):
+            write_files({path: original.read_text(encoding="utf-8")})
+    return list(copies)

@@ -1,0 +1,121 @@
+"""Find a lesson's notebook, and read what it takes without running it."""
+
+import ast
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import nbformat
+from nbformat import NotebookNode
+
+from idslab.course.parameters import from_text
+from idslab.errors import IdslabError, unknown
+from idslab.resources import checkout
+
+
+def notebooks_folder() -> Path:
+    """Return the checkout's notebooks/, or the copy inside an installed package."""
+    return (checkout() or Path(__file__).parent.parent) / "notebooks"
+
+
+def read_notebook(path: Path) -> NotebookNode:
+    """Read a notebook, or say that the file isn't one."""
+    try:
+        return nbformat.read(path, as_version=4)
+    except (ValueError, AttributeError, nbformat.ValidationError) as error:
+        raise IdslabError(f"{path} is not a Jupyter notebook. Move it, or name another.") from error
+
+
+@dataclass(frozen=True)
+class LessonFile:
+    """A notebook that can be run with parameters."""
+
+    path: Path
+
+    @property
+    def name(self) -> str:
+        return self.path.stem
+
+    @cached_property
+    def notebook(self) -> NotebookNode:
+        return read_notebook(self.path)
+
+    @cached_property
+    def defaults(self) -> dict[str, Any]:
+        """Return the assignments in the parameters cell, and any that papermill has injected."""
+        found = {}
+        for cell in self.notebook.cells:
+            if {"parameters", "injected-parameters"} & set(cell.metadata.get("tags", [])):
+                for line in _parse(cell.source).body:
+                    match line:
+                        case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(
+                            ast.Name(name), _, ast.expr() as value
+                        ):
+                            found[name] = _literal(value)
+        return found
+
+    def read_parameters(self, texts: Mapping[str, Any]) -> dict[str, Any]:
+        """Convert those of the given parameters that this lesson has."""
+        mine = [name for name in texts if name in self.defaults]
+        return {name: from_text(name, texts[name], self.defaults[name]) for name in mine}
+
+    def data(self, parameters: Mapping[str, Any]) -> list[Any]:
+        """List the datasets that a run will read, going by the set-up cell's call of `start`."""
+        stated: dict[str | None, Any] = {}
+        for cell in self.notebook.cells:
+            for node in ast.walk(_parse(cell.source if cell.cell_type == "code" else "")):
+                if isinstance(node, ast.Call) and ast.unparse(node.func) == "start":
+                    stated |= {word.arg: _literal(word.value) for word in node.keywords}
+        dataset = (self.defaults | dict(parameters)).get("dataset")
+        return [
+            *(stated.get("always") or []),
+            *([dataset] if dataset else stated.get("uses") or []),
+        ]
+
+
+def _parse(source: str) -> ast.Module:
+    with suppress(SyntaxError):  # IPython's own syntax, or a slip that running will report
+        return ast.parse(source)
+    return ast.Module([], [])
+
+
+def _literal(node: ast.expr) -> Any:
+    with suppress(ValueError):
+        return ast.literal_eval(node)
+    return None
+
+
+def numbered() -> list[LessonFile]:
+    """List the numbered lessons in order."""
+    return [LessonFile(path) for path in sorted(notebooks_folder().glob("[0-9][0-9]_*.ipynb"))]
+
+
+def find(text: str, base: Path = Path(), solved: bool = False) -> LessonFile:
+    """Find a lesson by number ("2", "02"), name or path. `solved` picks our solved edition."""
+    if text.endswith(".ipynb") and (base / text).expanduser().is_file():
+        return LessonFile((base / text).expanduser().absolute())
+    folder = notebooks_folder()
+    known = {lesson.name: lesson.path for lesson in numbered()}
+    if solved:
+        known = {name: folder / "solutions" / path.name for name, path in known.items()}
+    known |= {f"papers/{path.stem}": path for path in sorted(folder.glob("papers/*.ipynb"))}
+    wanted = text.strip().lower().removesuffix(".ipynb")
+    for name, path in known.items():
+        if wanted == name or wanted.isdecimal() and name.startswith(f"{int(wanted):02}_"):
+            return LessonFile(path)
+    raise unknown("lesson or notebook", text, known)
+
+
+def check_names(lessons: list[LessonFile], parameter_names: list[str]) -> None:
+    """Refuse a parameter that no lesson has, and two notebooks that would share a folder."""
+    available = list(dict.fromkeys(name for lesson in lessons for name in lesson.defaults))
+    for name in parameter_names:
+        if name not in available:
+            raise unknown("parameter", name, available)
+    paths: dict[str, Path] = {}
+    for lesson in lessons:
+        if paths.setdefault(lesson.name, lesson.path) != lesson.path:
+            raise IdslabError(f"Two different notebooks are named {lesson.name}. Rename one.")

@@ -1,0 +1,155 @@
+"""Read a batch plan, check all of it, and list its runs."""
+
+import hashlib
+import json
+import math
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from idslab.course.parameters import student_seed
+from idslab.errors import IdslabError, unknown
+from idslab.runner import lessons
+from idslab.runner.roster import read_ids
+from idslab.runner.runs import Run
+from idslab.runner.saving import safe_name
+
+MAX_RUNS = 2_000
+KEYS = ("lessons", "parameters", "grid", "roster", "id_column", "time_limit")
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A checked plan. Paths in it are relative to its `folder`."""
+
+    name: str
+    folder: Path
+    runs: list[Run]
+    time_limit: float  # seconds for each run
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Keeps every value as text, where YAML would read 010 as 8, and refuses a repeated key."""
+
+    def construct_mapping(self, node: Any, deep: bool = False) -> Any:
+        keys = [key.value for key, _ in node.value]
+        for key in keys:
+            if keys.count(key) > 1:
+                raise IdslabError(f"The plan gives {key!r} twice. Keep one.")
+        return super().construct_mapping(node, deep)
+
+
+def read_plan(path: Path, out: Path) -> Plan:
+    """Check a plan's names, types and roster, and give each of its runs a folder under `out`."""
+    fields = _read_fields(path)
+    folder = path.absolute().parent
+    has_roster = "roster" in fields
+    names = [_text(name, "lessons") for name in _as_list(fields.get("lessons") or [])]
+    if not names:
+        raise IdslabError("The plan names no lessons. Add a line such as `lessons: [02, 04]`.")
+    chosen = list(dict.fromkeys(lessons.find(name, folder, solved=has_roster) for name in names))
+    fixed, grid = _mapping(fields, "parameters"), _mapping(fields, "grid")
+    lessons.check_names(chosen, [*fixed, *grid])
+    for name in set(fixed) & set(grid):
+        raise IdslabError(f"{name!r} is under both `parameters` and `grid`. Keep one.")
+    fixed = {"source": "real"} | fixed
+    if has_roster:
+        runs = _roster_runs(chosen, fixed, fields, folder, out)
+    else:
+        runs = _grid_runs(chosen, fixed, {name: _as_list(x) for name, x in grid.items()}, out)
+    return Plan(path.stem, folder, runs, _time_limit(fields, runs))
+
+
+def _read_fields(path: Path) -> dict[str, Any]:
+    try:
+        with path.open("rb") as stream:
+            fields = yaml.load(stream, _TextLoader)
+    except yaml.YAMLError as error:
+        raise IdslabError(f"{path.name} is not valid YAML: {error}") from error
+    if not isinstance(fields, dict):
+        raise IdslabError(f"{path.name} is not a plan. Begin it with, say, `lessons: [02, 04]`.")
+    for key in fields:
+        if key not in KEYS:
+            raise unknown("plan key", key, KEYS)
+    return fields
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
+
+
+def _text(value: Any, key: str) -> str:
+    if not isinstance(value, str):
+        raise IdslabError(f"`{key}` takes plain text, not {value!r}.")
+    return value
+
+
+def _mapping(fields: dict[str, Any], key: str) -> dict[str, Any]:
+    value = fields.get(key) or {}
+    if not isinstance(value, dict):
+        raise IdslabError(f"`{key}` takes names with their values, such as {{seed: 1}}.")
+    return value
+
+
+def _time_limit(fields: dict[str, Any], runs: list[Run]) -> float:
+    is_long = any(run.parameters.get("size") == "paper" for run in runs)
+    text = _text(fields.get("time_limit", "86400" if is_long else "1800"), "time_limit")
+    if not text.isdecimal() or not int(text):
+        raise IdslabError(f"time_limit must be a whole number of seconds, not {text!r}.")
+    return int(text)
+
+
+def _check_count(runs: int) -> None:
+    if runs > MAX_RUNS:
+        raise IdslabError(f"The plan has {runs:,} runs, over the limit of {MAX_RUNS:,}. Split it.")
+
+
+def _grid_runs(
+    chosen: list[lessons.LessonFile], fixed: dict[str, Any], grid: dict[str, list[Any]], out: Path
+) -> list[Run]:
+    for name, values in grid.items():
+        if not values:
+            raise IdslabError(f"The grid gives {name!r} no values.")
+    axes = [{n: values for n, values in grid.items() if n in x.defaults} for x in chosen]
+    _check_count(sum(math.prod(map(len, mine.values())) for mine in axes))
+    runs = {}
+    for lesson, mine in zip(chosen, axes, strict=True):
+        for values in product(*mine.values()):
+            given = lesson.read_parameters(fixed | dict(zip(mine, values, strict=True)))
+            folder = out / "runs" / safe_name(lesson.name) / _run_name(lesson, given)
+            runs[folder] = Run(lesson, given, folder)  # identical runs share a name: one survives
+    return list(runs.values())
+
+
+def _run_name(lesson: lessons.LessonFile, given: dict[str, Any]) -> str:
+    """Name a run by its parameters alone, so that it keeps its folder when the grid grows."""
+    parameters = lesson.defaults | given
+    code = hashlib.sha256(json.dumps(parameters, sort_keys=True).encode()).hexdigest()[:10]
+    return f"seed-{parameters['seed']}_{code}" if "seed" in parameters else code
+
+
+def _roster_runs(
+    chosen: list[lessons.LessonFile],
+    fixed: dict[str, Any],
+    fields: dict[str, Any],
+    folder: Path,
+    out: Path,
+) -> list[Run]:
+    if "grid" in fields:
+        raise IdslabError("A plan has a `grid` or a `roster`, not both. Make two plans.")
+    if "seed" in fixed:
+        raise IdslabError("With a roster, each student's seed comes from their id. Remove `seed`.")
+    path = folder / Path(_text(fields["roster"], "roster")).expanduser()
+    students = read_ids(path, _text(fields.get("id_column", "id"), "id_column"))
+    _check_count(len(students) * len(chosen))
+    runs = []
+    for lesson, student in product(chosen, students):
+        name = safe_name(student)
+        given = lesson.read_parameters(fixed | {"seed": student_seed(name)})
+        if given.get("source") == "auto":
+            raise IdslabError("With source: auto, a student's data could differ from their key's.")
+        runs.append(Run(lesson, given, out / "keys" / name / safe_name(lesson.name), student))
+    return runs

@@ -1,0 +1,449 @@
+# %% [markdown]
+# # 2. A lightweight MLP
+#
+# **How far do 14,000 parameters go?**
+#
+# A detector that guards a home router or a factory sensor can't be large. Our first paper argues
+# that it needn't be: it reports over 98% accuracy on three datasets from a network of about 55 kB.
+# In this lesson we write that network, train it, and test the claim. By the end you will be able to
+#
+# - write a multilayer perceptron in PyTorch and count its parameters;
+# - explain each line of a training step;
+# - read learning curves, and look at what a hidden layer has learnt;
+# - judge how much of a score is due to the network and how much to its inputs.
+#
+# **You need** [lesson 1](01_dataset_cleaning.ipynb), matrix multiplication, and the idea of a
+# derivative. **Time:** about 80 minutes.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
+seed = 0  # decides every random choice
+dataset = None  # another catalogue name, or the path of your own files
+label = None  # the label column, if that is a table of your own
+epochs = None  # passes over the training rows; None lets the size decide
+learning_rate = 0.003
+
+# %% tags=["set-up"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.prepare import Prepared, prepare
+from idslab.evaluation import plots, published, scores
+
+lesson = start(
+    uses=["nsl-kdd", "cicids2017", "ciciot2023"],
+    source=source,
+    size=size,
+    seed=seed,
+    dataset=dataset,
+    label=label,
+    epochs=epochs,
+    learning_rate=learning_rate,
+    paper_time="5 minutes",
+)
+
+# %% [markdown]
+# ## The data
+#
+# We start with the five classes of NSL-KDD that we met in lesson 0, and prepare them as the paper
+# does: min-max scaling, and a fifth of the rows held out for testing. We leave out the three text
+# columns, for a reason that will appear when we count parameters.
+
+# %% tags=["nbval-check-output"]
+flows = lesson.load(lesson.datasets[0], classes="lightweight-mlp")
+text = "drop" if dataset is None else "onehot"  # other data keeps its text columns
+data = prepare(flows.features, flows.labels, scaling="minmax", text=text, seed=seed)
+
+classes, codes = np.unique(data.y_train, return_inverse=True)  # class names as 0, 1, 2, ...
+n_features, n_classes = data.X_train.shape[1], len(classes)
+print(f"{len(data.y_train):,} training rows, {n_features} features, {n_classes} classes")
+
+# %% [markdown]
+# ## The network
+#
+# The simplest classifier gives each class a score that is a weighted sum of the features, plus a
+# constant called the **bias**. For a flow $x$, all the scores together are $Wx + b$. This is a
+# **linear layer**, and the entries of $W$ and $b$ are its **parameters**.
+#
+# A weighted sum can say "the more connections, the more suspicious". It can't say "suspicious if
+# the packets are *about* this size", because its verdict only ever rises or only ever falls with
+# each feature. Stacking linear layers doesn't help, since a sum of sums is still a sum. We need a
+# bend between them, and the simplest will do: $\mathrm{ReLU}(a) = \max(0, a)$. Three bent lines can
+# already make a bump.
+
+# %%
+x = torch.linspace(0, 1, 200)
+units = torch.relu(x[:, None] - torch.tensor([0.3, 0.5, 0.7]))  # (200, 3)
+bump = units @ torch.tensor([1.0, -2.0, 1.0])
+
+fig, (left, right) = plt.subplots(1, 2, figsize=(9, 2.8))
+left.plot(x, units, label=["first", "second", "third"])
+left.set(title="Three ReLU units", xlabel="a feature", ylabel="output")
+left.legend()
+right.plot(x, bump, color="black")
+right.set(title="first − 2 × second + third", xlabel="a feature", ylabel="output")
+plt.show()
+
+# %% [markdown]
+# With enough bumps we can approximate any shape we like. A **multilayer perceptron** (MLP) is just
+# that: linear layers with bends between them. The paper's has two **hidden layers**, of 128 and 64
+# units:
+#
+# $$
+# h = \mathrm{ReLU}(W_1 x + b_1), \qquad z = \mathrm{ReLU}(W_2 h + b_2), \qquad o = W_3 z + b_3.
+# $$
+#
+# The 64 numbers in $z$ are called the flow's **embedding**, and the class scores $o$ are called
+# **logits**. Think of the network as two parts: one that describes the flow in 64 numbers of its
+# own choosing, and a linear classifier that reads the description.
+
+
+# %%
+class MLP(nn.Module):
+    def __init__(self, n_features: int, n_classes: int) -> None:
+        super().__init__()
+        self.embed = nn.Sequential(
+            nn.Linear(n_features, 128), nn.ReLU(), nn.Linear(128, 64), nn.ReLU()
+        )
+        self.classify = nn.Linear(64, n_classes)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        """(rows, n_features) -> logits (rows, n_classes)."""
+        return self.classify(self.embed(x))
+
+
+# %% tags=["nbval-check-output"]
+torch.manual_seed(seed)
+network = MLP(n_features, n_classes)
+for name, parameter in network.named_parameters():
+    print(f"{name:16} {str(tuple(parameter.shape)):10} {parameter.numel():6,}")
+print(f"{'total':27} {sum(p.numel() for p in network.parameters()):6,}")
+
+# %% [markdown]
+# The paper reports 13,573 parameters for NSL-KDD, and that is what 38 inputs give. Its text says
+# that the three text columns were one-hot encoded, but that would make over 120 inputs and nearly
+# twice the parameters. We follow the count. A parameter count is a useful check on any paper,
+# because it pins down a network's shape more exactly than prose does.
+#
+# ## One step of training
+#
+# A new network has random parameters. To improve them we need a number that says how wrong it is.
+# First the **softmax** turns the logits into probabilities, by making them positive and then making
+# them sum to one. Then the **cross-entropy loss** looks at the probability given to the true class
+# $y$:
+#
+# $$
+# p_c = \frac{e^{o_c}}{\sum_k e^{o_k}}, \qquad L = -\log p_y.
+# $$
+#
+# The loss is near zero when the network is sure and right, and large when it is sure and wrong. We
+# average it over a **batch** of 128 flows.
+
+# %%
+X, y = torch.from_numpy(data.X_train), torch.from_numpy(codes)
+batch = torch.randperm(len(y))[:128]
+
+logits = network(X[batch])
+probabilities = logits.exp() / logits.exp().sum(dim=1, keepdim=True)
+loss = -probabilities[torch.arange(len(batch)), y[batch]].log().mean()
+
+assert torch.isclose(loss, nn.functional.cross_entropy(logits, y[batch]))
+print(f"loss {loss.item():.3f}; equal probabilities would give {np.log(n_classes):.3f}")
+
+# %% [markdown]
+# An untrained network spreads its probability almost evenly, so its loss is close to the log of the
+# number of classes. That makes a good first test of any training code.
+#
+# The **gradient** lists, for each parameter, how fast the loss would rise if we increased it.
+# PyTorch finds all 13,573 of these slopes in one backward pass through the network, by the chain
+# rule. **Gradient descent** then moves every parameter $w$ a little way downhill:
+#
+# $$
+# w \leftarrow w - \eta \, \frac{\partial L}{\partial w},
+# $$
+#
+# where $\eta$ is the **learning rate**.
+
+# %%
+loss.backward()  # fills in each parameter's .grad
+with torch.no_grad():  # the update itself is not something to differentiate
+    for parameter in network.parameters():
+        parameter -= 0.5 * parameter.grad
+after = nn.functional.cross_entropy(network(X[batch]), y[batch])
+print(f"loss on this batch: {loss.item():.3f} before the step, {after.item():.3f} after")
+
+# %% [markdown]
+# Training is this step, repeated with a new batch each time. One pass through all the training rows
+# is an **epoch**. The paper uses a refinement called **AdamW**, which averages recent gradients,
+# gives each parameter a step size of its own, and shrinks the weights very slightly (*weight
+# decay*). The loop keeps its shape.
+
+# %%
+optimiser = torch.optim.AdamW(network.parameters(), lr=learning_rate, weight_decay=1e-4)
+losses = []
+for batch in torch.randperm(len(y)).split(128):  # one epoch, in a random order
+    loss = nn.functional.cross_entropy(network(X[batch]), y[batch])  # how wrong are we?
+    optimiser.zero_grad()  # forget the last batch's gradient
+    loss.backward()  # find this one's
+    optimiser.step()  # move downhill
+    losses.append(loss.item())
+
+fig, ax = plt.subplots()
+ax.semilogy(losses, lw=0.8)
+ax.set(title="The first epoch", xlabel="step", ylabel="loss on the batch (log scale)")
+plt.show()
+
+# %% [markdown]
+# Most of the fall comes in the first hundred steps. After that the curve is ragged, because each
+# batch is a different sample: one with a few hard flows has many times the loss of one without.
+#
+# ## The packaged version
+#
+# `idslab` has the same network. It works out its gradient by hand, which at this size is faster
+# than PyTorch's general method. If we give it our parameters, it should produce our logits and our
+# gradient.
+
+# %% tags=["nbval-check-output"]
+from idslab.models.mlp import LightweightMLP
+
+packaged = LightweightMLP(n_features, n_classes)
+packaged.load_state_dict(network.state_dict())
+targets, equal_shares = torch.eye(n_classes)[y[:128]], torch.full((128, 1), 1 / 128)
+logits, gradients = packaged.backpropagate(X[:128], targets, equal_shares)
+
+network.zero_grad()
+nn.functional.cross_entropy(network(X[:128]), y[:128]).backward()
+assert torch.allclose(logits, network(X[:128]), atol=1e-5)
+for gradient, parameter in zip(gradients, network.parameters(), strict=True):
+    assert torch.allclose(gradient, parameter.grad, atol=1e-5)
+print("The logits and the gradients agree.")
+
+# %% [markdown]
+# From here on we use `LightweightMLPClassifier`, which wraps the network and the loop in
+# scikit-learn's `fit` and `predict`. The paper trains for 100 epochs. To save time we stop sooner
+# on a large dataset, once about 1.5 million rows have gone by.
+
+
+# %%
+def fit(data: Prepared, hidden: tuple = (128, 64), seed: int = seed, **watch: tuple) -> object:
+    """Train the lightweight MLP for a number of epochs that is fixed in advance."""
+    enough = min(100, max(1, 1_500_000 // len(data.y_train)))
+    model = idslab.LightweightMLPClassifier(
+        hidden, epochs or lesson.by_size(5, enough, 100), learning_rate=learning_rate
+    )
+    return model.set_params(random_state=seed).fit(data.X_train, data.y_train, **watch)
+
+
+model = fit(data, monitor=(data.X_test, data.y_test))
+
+# %%
+history = pd.DataFrame(model.history_).rename(index=lambda epoch: epoch + 1)
+fig, axes = plt.subplots(1, 2, figsize=(9, 3))
+for ax, score in zip(axes, ["loss", "accuracy"], strict=True):
+    ax.plot(history[score], "o-", ms=3, label="training rows")
+    ax.plot(history[f"monitor_{score}"], "s--", ms=3, label="test rows")
+    ax.set(title=f"{score.capitalize()} by epoch", xlabel="epoch", ylabel=score)
+axes[0].legend()
+plt.show()
+
+# %% [markdown]
+# These are **learning curves**. We only watch the test rows here; had we picked the best epoch from
+# this plot, they would have chosen something. The training curve starts worse because it is an
+# average over the epoch, while the test rows are scored at its end. If the network were memorising
+# its training rows, which is called **overfitting**, the test loss would turn upwards while the
+# training loss kept falling. It doesn't.
+
+# %%
+predicted = model.predict(data.X_test)
+plots.confusion(data.y_test, predicted, "The lightweight MLP, on the test rows")
+lesson.record(scores.summary(data.y_test, predicted))
+
+# %%
+scores.per_class(data.y_test, predicted).round(3)
+
+# %% [markdown]
+# The tree of lesson 0 left the small classes behind. The network finds over nine in ten of every
+# class, and most of its remaining errors confuse an attack with normal traffic, not with another
+# attack.
+#
+# ## What has it learnt?
+#
+# The last layer is linear, so it can only separate classes with flat boundaries. The hidden layers
+# must therefore have moved the classes apart. We can't draw 64 dimensions, but **principal
+# component analysis** (PCA) finds the two directions along which the points vary most. We draw the
+# same test flows before and after the hidden layers, taking equally many from each class.
+
+# %%
+from sklearn.decomposition import PCA
+
+shown = pd.Series(data.y_test).groupby(data.y_test).head(300)
+inputs = data.X_test[shown.index]
+views = {"The scaled features": inputs, "The embedding": model.embed(inputs)}
+fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.8))
+for ax, (title, points) in zip(axes, views.items(), strict=True):
+    points = PCA(min(2, points.shape[1]), random_state=seed).fit_transform(points)
+    for at, name in enumerate(classes):
+        mine, style = points[shown == name], {"marker": "o^sDv"[at % 5], "alpha": 0.5, "s": 12}
+        ax.scatter(mine[:, 0], mine[:, -1], color=plots.colour(name), label=name, **style)
+    ax.set(title=title, xlabel="first component", ylabel="second component")
+axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)
+plt.show()
+
+# %% [markdown]
+# On the left, a class can lie in several separate clumps, with other classes between them. On the
+# right, each class has been gathered into a region of its own. Some still overlap in the picture,
+# which shows only two of the 64 directions that the last layer can use.
+#
+# ## Does it need 14,000?
+#
+# A good score shows that this many parameters are enough. It doesn't show that they are needed. Let
+# us shrink the network, keeping its shape, and try each size on three different splits.
+
+# %%
+sweep = []
+for repeat in range(lesson.by_size(1, 3, 3)):
+    again = prepare(flows.features, flows.labels, text=text, seed=seed + repeat)
+    for width in [2, 8, 32, 128]:
+        small = fit(again, hidden=(width, max(2, width // 2)), seed=seed + repeat)
+        result = scores.summary(again.y_test, small.predict(again.X_test))
+        sweep.append({"parameters": small.n_parameters_, **result})
+sweep = pd.DataFrame(sweep)
+
+# %%
+fig, ax = plt.subplots()
+for score, name, marker in [("accuracy", "accuracy", "o"), ("macro_f1", "macro F1", "s")]:
+    (line,) = ax.semilogx(sweep.groupby("parameters")[score].median(), label=name)
+    ax.plot(sweep["parameters"], sweep[score], marker, color=line.get_color(), alpha=0.6)
+ax.set(title="Score against size, a dot for each split", xlabel="parameters", ylabel="test score")
+ax.legend()
+plt.show()
+
+# %% [markdown]
+# A network with a few hundred parameters is already within a point of the paper's in accuracy, and
+# one with about 2,000 is hard to tell from it. So the score says as much about NSL-KDD as about the
+# network: these five classes are easy to separate. Lesson 7 takes advantage of that.
+#
+# ## Newer traffic
+#
+# The paper uses two more datasets. We train the same network on our samples of them, once with the
+# paper's min-max scaling and once with the quantile scaling of lesson 1.
+
+# %%
+results = {}
+for what in lesson.datasets:
+    other = lesson.load(what, classes="lightweight-mlp")
+    for scaling in ["minmax", "quantile"]:
+        prepared = prepare(other.features, other.labels, scaling, text, seed=seed)
+        guesses = fit(prepared).predict(prepared.X_test)
+        results[lesson.title(what), scaling] = scores.summary(prepared.y_test, guesses)
+results = pd.DataFrame(results).T
+results.round(3)
+
+# %%
+accuracy = results["accuracy"].unstack(sort=False)
+papers = published.LIGHTWEIGHT_MLP["accuracy"].rename(lesson.title)
+lesson.beside_paper(accuracy.add_prefix("ours, ").assign(**{"the paper's": papers}).round(4))
+lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accuracy"].items()})
+
+# %% [markdown]
+# With the paper's scaling we match its accuracy on NSL-KDD, fall two or three points short on
+# CICIDS2017, and more than ten short on CICIoT2023. That doesn't show the paper to be wrong. Its
+# training times suggest far more rows than our samples have, and our CICIDS2017 sample is short of
+# repeats and rich in the hardest classes.
+#
+# The larger lesson is in the other column. Without any change to the network, quantile scaling
+# closes most of the gap on both datasets. Before you enlarge a model, look at what it is being fed.
+# And keep a little suspicion for a gain as large as the one on CICIoT2023: lesson 6 finds out where
+# it comes from.
+#
+# ## Exercises
+#
+# ### Exercise 1: count the parameters
+#
+# `widths` lists the sizes of an MLP from its inputs to its outputs, such as `[38, 128, 64, 5]`.
+# Return its number of parameters. Then use your function as a detective would. For CICIDS2017 the
+# paper reports 22,827 parameters, with 7 classes and presumably 78 inputs. Does that fit hidden
+# layers of 128 and 64?
+
+
+# %% answer="count_parameters"
+def count_parameters(widths: list[int]) -> int:
+    ### BEGIN SOLUTION
+    # [78, 128, 64, 7] gives 18,823. The paper's count fits a first layer of 156 units.
+    return sum((inputs + 1) * outputs for inputs, outputs in zip(widths, widths[1:], strict=False))
+    ### END SOLUTION
+
+
+# %% check="count_parameters"
+lesson.check("mlp.count_parameters", count_parameters)
+
+# %% [markdown]
+# ### Exercise 2: a softmax that doesn't overflow
+#
+# Our softmax fails when a logit is large: `np.exp(1000)` is infinite. Write one in NumPy that works
+# for logits of any size, with shape (rows, classes). What happens to the formula if you subtract
+# the same number from all the logits of a row?
+
+
+# %% answer="softmax"
+def softmax(logits: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+    ### END SOLUTION
+
+
+# %% check="softmax"
+lesson.check("mlp.softmax", softmax)
+
+# %% [markdown]
+# ### Exercise 3: the missing ReLU
+#
+# The paper's text puts a ReLU on the embedding, but its equation has none: $z = W_2 h + b_2$. Show
+# that the last two layers would then be one. Return `W` and `b` such that
+# $Wh + b = W_3 (W_2 h + b_2) + b_3$ for every $h$.
+
+
+# %% answer="fold"
+def fold(W2: np.ndarray, b2: np.ndarray, W3: np.ndarray, b3: np.ndarray) -> tuple:
+    ### BEGIN SOLUTION
+    return W3 @ W2, W3 @ b2 + b3
+    ### END SOLUTION
+
+
+# %% check="fold"
+lesson.check("mlp.fold", fold)
+
+# %% [markdown]
+# ### Exercise 4: is it the bends?
+#
+# We claimed that a linear classifier is not enough, but we never tried one. Design the experiment.
+# Which model, scores and splits would you use, and what result would convince you that the hidden
+# layers earn their place? If you have time, run it:
+# `LightweightMLPClassifier(hidden=(64,), embedding_relu=False)` has no bend at all.
+
+# %% [markdown] answer="bends"
+# Train the network without bends on the same splits, with the same scaling and epochs as the MLP,
+# so that only the ReLUs differ. Compare macro F1 and the recall of the three small classes, since
+# accuracy is dominated by the two large ones. Use at least three splits. The hidden layers earn
+# their place if the MLP is ahead on every split by clearly more than the scores vary between
+# splits. Repeat with quantile scaling: it is itself a bend in every feature, and may give a linear
+# model much of the gain.
+
+# %% [markdown]
+# ## What we found
+#
+# - An MLP is linear layers with bends between them, trained by repeating one small step downhill.
+# - On NSL-KDD, 13,573 parameters reach the paper's accuracy, and far fewer come close.
+# - On our samples of newer traffic, the choice of scaling made a large difference.
+#
+# ## Sources
+#
+# - "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
+#   in Internet of Things". The companion notebook `papers/lightweight_mlp` follows it in full.

@@ -1,0 +1,451 @@
+# %% [markdown]
+# # 3. Convolutions and attention: MLP-AS
+#
+# **Do convolutions and attention rescue the rare classes?**
+#
+# The attacks that matter most are often the ones with the fewest examples. Our second paper
+# proposes to help them with two ideas from computer vision: it draws each flow as a small image,
+# passes it through a cut-down AlexNet (the A), and then through selective-kernel attention (the S).
+# In this lesson we build both parts and ask whether they help. By the end you will be able to
+#
+# - explain what a convolution and a pooling layer compute;
+# - write an attention block, and see what it chose;
+# - run an ablation, which tests a model by taking its parts away;
+# - tell a better model from one that has merely had more computing time.
+#
+# **You need** [lesson 2](02_lightweight_mlp.ipynb). **Time:** about 90 minutes.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
+seed = 0  # decides every random choice
+dataset = None  # another catalogue name, or the path of your own files
+label = None  # the label column, if that is a table of your own
+epochs = None  # passes over the training rows; None lets the size decide
+learning_rate = 0.001
+splits = None  # how many times to repeat the comparison; None lets the size decide
+
+# %% tags=["set-up"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+from torch import nn
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.prepare import Prepared, prepare
+from idslab.evaluation import cost, plots, published, scores
+
+lesson = start(
+    uses=["cicids2017"],
+    source=source,
+    size=size,
+    seed=seed,
+    dataset=dataset,
+    label=label,
+    epochs=epochs,
+    learning_rate=learning_rate,
+    splits=splits,
+    paper_time="5 minutes at 14 x 14; the companion has the 224 x 224 network",
+)
+epochs, splits = epochs or lesson.by_size(2, 10, 10), splits or lesson.by_size(2, 3, 5)
+
+# %% [markdown]
+# ## The data
+#
+# We use the CICIDS2017 sample that we cleaned in lesson 1, in its seven families.
+
+# %%
+flows = lesson.load(lesson.datasets[0], classes="mlp-as", class_rows=25_000)
+rarest = flows.labels.value_counts().index[-1]
+plots.class_counts(flows.labels, "The classes to tell apart")
+
+# %% [markdown]
+# A model that never once said "Infiltration" would lose about a tenth of a point of accuracy, but a
+# seventh of its macro F1. So macro F1 is our score in this lesson.
+#
+# The paper drops constant columns and those that nearly duplicate another, and scales the rest by
+# quantiles. It trains on 60% of the rows, and keeps 20% for validation and 20% for testing.
+
+
+# %%
+def prepared(seed: int) -> Prepared:
+    return prepare(flows.features, flows.labels, "quantile", prune=True, validation=0.2, seed=seed)
+
+
+data = prepared(seed)
+print(f"{flows.features.shape[1]} columns became {data.X_train.shape[1]} inputs")
+
+# %% [markdown]
+# ## A flow as an image
+#
+# On the full dataset those steps leave 49 columns, which is 7 × 7. On a sample the number varies a
+# little with the split, so we pad with zeros up to the next square. Then we stretch the grid, and
+# copy it three times, because image networks expect a red, a green and a blue **channel**.
+#
+# The paper stretches to 224 × 224, the size of the photographs that AlexNet was built for. One fit
+# would then take hours on a CPU. Stretching adds no information, so we stop at 14 × 14.
+
+
+# %%
+def to_image(x: torch.Tensor, size: int = 14) -> torch.Tensor:
+    """(rows, features) -> (rows, 3, size, size)."""
+    side = int(np.ceil(np.sqrt(x.shape[1])))
+    grid = nn.functional.pad(x, (0, side**2 - x.shape[1])).view(-1, 1, side, side)
+    image = nn.functional.interpolate(grid, size=max(size, side), mode="bilinear")
+    return image.expand(-1, 3, -1, -1)
+
+
+images = to_image(torch.from_numpy(data.X_train))
+
+# %%
+names = flows.labels.value_counts().index[:7]
+fig, axes = plt.subplots(2, len(names), figsize=(10, 3.3), subplot_kw={"xticks": [], "yticks": []})
+for (top, bottom), name in zip(axes.T, names, strict=True):
+    mine = images[data.y_train == name, 0]
+    top.imshow(mine[0], vmin=0, vmax=1)
+    shade = bottom.imshow(mine.mean(dim=0), vmin=0, vmax=1)
+    top.set_title(name, fontsize=10)
+axes[0, 0].set_ylabel("one flow")
+axes[1, 0].set_ylabel("class average")
+fig.colorbar(shade, ax=axes, label="scaled value", shrink=0.8)
+plt.show()
+
+# %% [markdown]
+# The classes do look different. But keep in mind what these pictures are. In a photograph,
+# neighbouring pixels show neighbouring things. Here, two pixels are neighbours because their
+# columns happened to be one or seven places apart in a file.
+#
+# ## Convolution
+#
+# A linear layer has a separate weight for every input. A **convolution** has one small patch of
+# weights, the **kernel**, and slides it across the image. At each position it multiplies the pixels
+# under the kernel by the weights, and adds them up:
+#
+# $$
+# \mathrm{out}[i, j] = \sum_{m} \sum_{n} \mathrm{image}[i + m,\, j + n] \; \mathrm{kernel}[m, n].
+# $$
+#
+# The result is a new image, a **feature map**, that is high wherever the pixels resemble the
+# kernel. Let us write it out with a kernel that responds where the image gets brighter from left to
+# right.
+
+# %% tags=["nbval-check-output"]
+image = images[0, 0]
+kernel = torch.tensor([[-1.0, 0.0, 1.0]] * 3)
+
+positions = range(len(image) - 2)  # where a 3 x 3 kernel fits
+feature_map = torch.tensor(
+    [[(image[i : i + 3, j : j + 3] * kernel).sum() for j in positions] for i in positions]
+)
+by_torch = nn.functional.conv2d(image[None, None], kernel[None, None])[0, 0]
+assert torch.allclose(feature_map, by_torch, atol=1e-5)
+print(f"{tuple(image.shape)} became {tuple(feature_map.shape)}")
+
+# %% [markdown]
+# The map is a little smaller, because the kernel can't hang over the edge. **Padding** the image
+# with a border of zeros prevents that. To shrink a map on purpose we use **max pooling**, which
+# keeps the largest value of each 2 × 2 block.
+
+# %%
+pooled = nn.functional.max_pool2d(feature_map[None], 2).relu()[0]
+stages = {"Image": image, "Kernel": kernel, "Feature map": feature_map, "Pooled, then ReLU": pooled}
+fig, axes = plt.subplots(1, 4, figsize=(10, 2.7))
+for ax, (title, values) in zip(axes, stages.items(), strict=True):
+    shade = ax.imshow(values, cmap="RdBu_r", vmin=-2, vmax=2)
+    ax.set(title=title, xlabel=f"{len(values)} × {len(values)}", xticks=[], yticks=[])
+fig.colorbar(shade, ax=axes, label="value", shrink=0.8)
+plt.show()
+
+# %% [markdown]
+# The feature map is red where the image brightens towards the right, and blue where it darkens.
+# Pooling and the ReLU keep a coarse record of where the red was.
+#
+# In a network the kernels are learnt, and a layer has many of them, each making one channel of its
+# output. The original AlexNet has five such layers. The paper's **SmallAlexNet** has three.
+
+
+# %%
+def stage(inputs: int, outputs: int) -> list[nn.Module]:
+    convolution = nn.Conv2d(inputs, outputs, kernel_size=3, padding=1)
+    return [convolution, nn.MaxPool2d(2, ceil_mode=True), nn.ReLU()]
+
+
+torch.manual_seed(seed)
+alexnet = nn.Sequential(*stage(3, 16), *stage(16, 32), *stage(32, 32), nn.AdaptiveAvgPool2d(2))
+for depth in [0, 3, 6, 10]:
+    print(
+        f"after {depth // 3} stages: (channels, height, width) =",
+        *alexnet[:depth](images[:1])[0].shape,
+    )
+
+# %% [markdown]
+# The picture gets smaller and deeper: fewer places, and more said about each. The last layer
+# averages whatever is left down to 2 × 2, so that the network can take a table of any width.
+#
+# ## Selective-kernel attention
+#
+# How large should a kernel be? A small one sees fine detail and a large one sees context. A
+# **selective-kernel** (SK) block declines to choose. It tries several sizes and lets each input
+# decide how to blend them. Letting the input set the weights of a blend is what **attention**
+# means. There are three steps.
+#
+# 1. **Split.** Run one convolution for each kernel size $k$. Each branch gives its own view $U_k$.
+# 2. **Fuse.** Add the views and average over all positions, leaving one number a channel. Two small
+#    linear layers turn this summary into a score $s_{kc}$ for each branch $k$ and channel $c$.
+# 3. **Select.** Take a softmax of the scores *across the branches*, and blend:
+#
+# $$
+# a_{kc} = \frac{e^{s_{kc}}}{\sum_l e^{s_{lc}}}, \qquad V_c = \sum_k a_{kc} \, U_{kc}.
+# $$
+#
+# Each branch also contains **batch normalisation**, which rescales every channel to a steady mean
+# and spread and so tends to speed up training. Remember that it is there.
+
+
+# %%
+def branch(channels: int, kernel: int) -> nn.Module:
+    convolution = nn.Conv2d(channels, channels, kernel, padding=kernel // 2)
+    return nn.Sequential(convolution, nn.BatchNorm2d(channels), nn.ReLU())
+
+
+class SK(nn.Module):
+    def __init__(self, channels: int, kernels: tuple = (1, 3)) -> None:
+        super().__init__()
+        self.branches = nn.ModuleList(branch(channels, kernel) for kernel in kernels)
+        self.squeeze = nn.Linear(channels, 32)
+        self.score = nn.Linear(32, len(kernels) * channels)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        views = torch.stack([run(x) for run in self.branches], dim=1)  # rows, k, c, h, w
+        summary = views.sum(dim=1).mean(dim=(2, 3))  # rows, c
+        scores = self.score(self.squeeze(summary)).view(views.shape[:3])  # rows, k, c
+        weights = scores.softmax(dim=1)
+        return (weights[..., None, None] * views).sum(dim=1)  # rows, c, h, w
+
+
+# %% [markdown]
+# MLP-AS is these pieces in a row, followed by an MLP like that of lesson 2, which reads the
+# flattened feature maps. We copy our weights into the packaged network to check that it computes
+# the same thing.
+
+# %% tags=["nbval-check-output"]
+from idslab.models.mlp_as import MLPAS
+
+sk, x = SK(32).eval(), torch.from_numpy(data.X_train[:64])
+packaged = MLPAS(x.shape[1], flows.labels.nunique()).eval()
+packaged.extract[1].load_state_dict(alexnet.state_dict())
+packaged.attend.load_state_dict(sk.state_dict())
+
+ours = packaged.dense(sk(alexnet(to_image(x))).flatten(start_dim=1))
+assert torch.allclose(ours, packaged(x), atol=1e-5)
+print("The two networks agree.")
+
+# %% [markdown]
+# ## What did the attention choose?
+#
+# Now we train it, and look at the weights $a_{kc}$ on the validation rows. There are two branches,
+# so one number tells the story: the weight on the 3 × 3 kernel. If the block is doing what its name
+# promises, that number should depend on the flow.
+
+
+# %%
+def fit(variant: str, data: Prepared, epochs: int, seed: int) -> idslab.MLPASClassifier:
+    model = idslab.MLPASClassifier(variant, epochs=epochs, learning_rate=learning_rate)
+    return model.set_params(random_state=seed).fit(data.X_train, data.y_train)
+
+
+model = fit("AS", data, epochs, seed)
+on_3x3 = model.attention(data.X_validation)[:, 1]  # (rows, channels)
+by_class = pd.DataFrame(on_3x3).groupby(data.y_validation).mean()
+
+# %%
+fig, ax = plt.subplots(figsize=(9, 1.2 + 0.3 * len(by_class)))
+shade = ax.imshow(by_class[by_class.mean().sort_values().index], cmap="PuOr", vmin=0, vmax=1)
+ax.set_aspect("auto")
+ax.set_yticks(range(len(by_class)), by_class.index)
+ax.set(title="The attention's choice, by class", xlabel="channel, sorted by its mean", xticks=[])
+fig.colorbar(shade, label="weight on the 3 × 3 kernel")
+plt.show()
+
+# %% [markdown]
+# Purple means that the 3 × 3 kernel was preferred, and orange the 1 × 1. Read down a column and the
+# colour often changes, so the block does treat different kinds of flow differently. But be careful
+# with stories about "fine detail" and "context". At this depth the map is only 2 × 2, and every
+# position already depends on most of the flow. The picture shows that the mechanism is *used*.
+# Whether it *helps* is another question.
+#
+# ## The ablation
+#
+# To learn what a part contributes, remove it and train again. The paper compares a plain MLP with
+# MLP-A (convolutions only), MLP-S (attention only) and MLP-AS. It doesn't describe MLP-S, so ours
+# applies the SK block directly to the grid of features.
+#
+# We give all four the same number of epochs. But an epoch of the plain MLP is far cheaper than an
+# epoch of MLP-AS, so we add a fifth contestant: the plain MLP with ten times the epochs. And since
+# one split can mislead, we repeat everything on three. This cell takes a minute or two.
+
+# %%
+from time import perf_counter
+
+contestants = {"MLP": ("MLP", 1), "MLP-A": ("A", 1), "MLP-S": ("S", 1), "MLP-AS": ("AS", 1)}
+contestants["MLP, 10 × epochs"] = ("MLP", 10)
+runs, tables, first_split = [], {}, {}
+for split in range(splits):
+    again = prepared(seed + split)
+    for name, (variant, factor) in contestants.items():
+        began = perf_counter()
+        trained = fit(variant, again, factor * epochs, seed + split)
+        seconds, predicted = perf_counter() - began, trained.predict(again.X_test)
+        first_split.setdefault(name, predicted)
+        tables[name, split] = scores.per_class(again.y_test, predicted)
+        work = cost.network_cost(trained.network_, again.X_train.shape[1])
+        runs.append({"model": name, "training seconds": seconds, **work})
+pd.DataFrame(runs).groupby("model", sort=False).median().drop(columns=["FLOPs", "kB"]).round(1)
+
+# %% [markdown]
+# A **MAC** is one multiplication and addition, and the column counts those needed for one flow. In
+# a plain MLP each weight is used once, so MACs and parameters nearly agree. A convolution uses each
+# weight at every position, so it does far more work than its size suggests. Note that the long MLP
+# still trains in less time than MLP-AS.
+
+# %%
+f1 = pd.concat(tables)["f1"].unstack()  # a row for each model and split, a column for each class
+macro_f1 = f1.mean(axis=1).unstack(0)[list(contestants)]
+without_rarest = f1.drop(columns=rarest, errors="ignore").mean(axis=1).unstack(0)[list(contestants)]
+
+fig, axes = plt.subplots(1, 2, figsize=(10, 2.9), sharex=True, sharey=True)
+plots.dots(macro_f1, "All classes", "macro F1: a dot a split, a bar at the median", axes[0])
+plots.dots(without_rarest, f"Without {rarest}", "macro F1", axes[1])
+lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().items()})
+
+# %% [markdown]
+# Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, just as the paper says.
+# But the plain MLP catches up when it is allowed to train for longer, and it does so in less time.
+# It wasn't incapable. It was unfinished.
+#
+# MLP-S also does well, with no AlexNet at all. That may be the attention, or it may be the batch
+# normalisation that came with it, or its wider dense layers. An ablation that removes several
+# things at once can't say which.
+#
+# Now look at the right, where one class is left out of the average. Most of the gap has gone. The
+# next figure shows how little that one class can tell us.
+
+# %%
+compared = {name: first_split[name] for name in ["MLP", "MLP-AS", "MLP, 10 × epochs"]}
+plots.recalls(data.y_test, compared, "Recall by class, on the first split")
+
+# %% [markdown]
+# Infiltration has seven test rows, and its intervals are enormous. A single one of those rows moves
+# the macro F1 by about a point, as much as hundreds of benign rows do. Macro F1 gives rare classes
+# a voice, and with it their noise.
+#
+# The paper's own claim is about two other classes, the botnet and the port scan. Here are the
+# median F1 scores of every class, and then our gains beside the paper's.
+
+# %%
+median_f1 = f1.groupby(level=0).median().loc[list(contestants)].T
+median_f1.assign(**{"test rows": tables["MLP", 0]["rows"]}).round(3)
+
+# %%
+gains = {
+    "the paper's gain in F1": published.MLP_AS_GAINS["f1"],
+    "ours, equal epochs": median_f1["MLP-AS"] - median_f1["MLP"],
+    "ours, against the long MLP": median_f1["MLP-AS"] - median_f1["MLP, 10 × epochs"],
+}
+lesson.beside_paper(pd.DataFrame(gains).dropna().round(3))
+
+# %% [markdown]
+# We see nothing like the paper's gains, for a simple reason: our plain MLP doesn't leave that much
+# room. The set-ups differ, though. The paper used the full dataset, where the botnet is a far
+# smaller share of the rows, and a network over a hundred times as large. Our experiment can't rule
+# out a real gain there. It does show what a convincing comparison would need: a baseline that has
+# been trained to the end.
+#
+# ## Exercises
+#
+# ### Exercise 1: the size of a feature map
+#
+# A square image has `side` pixels a side. We add `padding` zeros on every edge, and slide a kernel
+# across it in steps of `stride` pixels, stopping before it would hang over the edge. Return the
+# side of the feature map.
+
+
+# %% answer="output_side"
+def output_side(side: int, kernel: int, padding: int, stride: int) -> int:
+    ### BEGIN SOLUTION
+    return (side + 2 * padding - kernel) // stride + 1
+    ### END SOLUTION
+
+
+# %% check="output_side"
+lesson.check("mlp_as.output_side", output_side)
+
+# %% [markdown]
+# ### Exercise 2: select
+#
+# Without looking back, write the last step of the SK block. `views` has shape (rows, branches,
+# channels, height, width), and `scores` has shape (rows, branches, channels). Return the blend.
+
+
+# %% answer="blend"
+def blend(views: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    ### BEGIN SOLUTION
+    return torch.einsum("nkc,nkchw->nchw", scores.softmax(dim=1), views)
+    ### END SOLUTION
+
+
+# %% check="blend"
+lesson.check("mlp_as.blend", blend)
+
+# %% [markdown]
+# ### Exercise 3: macro F1 from a confusion matrix
+#
+# Papers often print a confusion matrix beside a score that hides the rare classes. `counts[i, j]`
+# is the number of flows of class `i` that were predicted as class `j`. Return the macro F1.
+
+
+# %% answer="macro_f1"
+def macro_f1_of(counts: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    # 2PR / (P + R) simplifies to 2 * hits / (true rows + predicted rows).
+    return np.mean(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)))
+    ### END SOLUTION
+
+
+# %% check="macro_f1"
+lesson.check("mlp_as.macro_f1", macro_f1_of)
+
+# %% [markdown]
+# ### Exercise 4: shuffle the pixels
+#
+# Suppose that you put the columns in a random order, the same for every flow, before drawing the
+# images. What would happen to the plain MLP's score, and to that of MLP-AS? What would each
+# possible result tell you about why the convolutions work? Write down your prediction, and test it
+# if you have time.
+
+# %% [markdown] answer="shuffle"
+# The plain MLP should not change beyond noise, since a linear layer treats all its inputs alike. If
+# MLP-AS dropped clearly, the file's column order would hold structure that small kernels exploit,
+# which is possible because related statistics sit side by side. If it stayed the same, the
+# convolutions would be acting as extra layers of a general kind, and the "image" would be a
+# metaphor. I expect little change. The test needs several orders and several splits, and scores
+# without Infiltration, whose noise would hide the effect.
+
+# %% [markdown]
+# ## What we found
+#
+# - A convolution applies the same few weights everywhere. Attention lets the input set the weights
+#   of a blend.
+# - At equal epochs MLP-AS beats the plain MLP on macro F1. With no more time than MLP-AS takes, the
+#   plain MLP does as well.
+# - Most of the difference comes from a class with seven test rows. Always ask for the counts.
+#
+# ## Sources
+#
+# - Zhao et al., "Research on intrusion detection model based on improved MLP algorithm", Scientific
+#   Reports 15, 5159 (2025), doi:10.1038/s41598-025-89798-0. The companion notebook `papers/mlp_as`
+#   follows it in full. The paper doesn't give its inner widths, SK settings or optimiser, so those
+#   are ours.
+# - Belarbi et al. 2022, arXiv:2207.02117, for the same preparation and the size of the plain MLP.

@@ -1,0 +1,184 @@
+"""Build the stored notebooks from their sources in FOLDER/src, executing them on real data."""
+
+import hashlib
+import json
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import click
+import jupytext
+from nbformat import NotebookNode, from_dict
+
+from idslab.errors import IdslabError
+from idslab.resources import usable_cpus
+from idslab.runner import editions
+from idslab.runner.execute import Job, Outcome
+from idslab.runner.lessons import LessonFile, read_notebook
+from idslab.runner.runs import results_of
+from idslab.runner.saving import write_files
+from idslab.runner.workers import run_here
+
+ROOT = Path(__file__).resolve().parent.parent
+METADATA = {
+    "kernelspec": {"display_name": "Python 3", "language": "python", "name": "python3"},
+    "language_info": {"name": "python", "pygments_lexer": "ipython3"},
+}
+
+
+def read_source(path: Path) -> NotebookNode:
+    """Read a percent script as the solved edition, with stable cell ids and nbgrader's metadata."""
+    notebook = jupytext.read(path, fmt="py:percent")
+    notebook.metadata = from_dict(METADATA)
+    seen: set[str] = set()
+    for cell in notebook.cells:
+        written, cell.metadata = cell.metadata, from_dict({})
+        if tags := written.get("tags"):
+            cell.metadata["tags"] = tags
+        if role := nbgrader_role(cell.cell_type, written):
+            cell.metadata["nbgrader"] = {"schema_version": 3, "task": False, **role}
+        cell.id = hashlib.sha256(cell.source.encode()).hexdigest()[:8]
+        while cell.id in seen:
+            cell.id += "-"
+        seen.add(cell.id)
+    return notebook
+
+
+def nbgrader_role(cell_type: str, written: dict[str, Any]) -> dict[str, Any]:
+    """Translate a source's answer="name", check="name" and tags=["set-up"]."""
+    role: dict[str, Any] = {"solution": False, "grade": False, "locked": True}
+    if "answer" in written:
+        role |= {"solution": True, "locked": False, "grade_id": written["answer"]}
+        # A written answer is marked by hand, so it has no points unless its author gives some.
+        by_hand = {"grade": True, "points": written.get("points", 0)}
+        return role | by_hand if cell_type == "markdown" else role
+    if "check" in written:
+        name = f"{written['check']}-check"
+        return role | {"grade": True, "grade_id": name, "points": written.get("points", 1)}
+    return role | {"grade_id": "set-up"} if "set-up" in written.get("tags", []) else {}
+
+
+def stored_editions(solved: NotebookNode, source: Path, folder: Path) -> dict[Path, NotebookNode]:
+    """Say where each edition of a source goes. A companion has no exercises, and one edition."""
+    relative = source.relative_to(folder / "src").with_suffix(".ipynb")
+    if relative.parent.name == "papers":
+        return {folder / relative: solved}
+    return {
+        folder / relative: editions.student_edition(solved),
+        folder / "solutions" / relative: solved,
+    }
+
+
+def is_current(path: Path, wanted: NotebookNode) -> bool:
+    def written(notebook: NotebookNode) -> list[Any]:
+        return [
+            (c.source, c.metadata.get("tags"), c.metadata.get("nbgrader")) for c in notebook.cells
+        ]
+
+    return path.exists() and written(read_notebook(path)) == written(wanted)
+
+
+def keep_outputs(solved: NotebookNode, executed: NotebookNode) -> None:
+    """Copy outputs over, leaving behind papermill's injected cell, its timings and its paths."""
+    ran = [c for c in executed.cells if "injected-parameters" not in c.metadata.get("tags", [])]
+    count = 0
+    for cell, result in zip(solved.cells, ran, strict=True):
+        if cell.cell_type == "code":
+            cell.outputs, cell.execution_count = result.outputs, (count := count + 1)
+            for output in cell.outputs:
+                if "execution_count" in output:
+                    output.execution_count = count
+                if output.get("name") == "stderr" or output.get("text", "").startswith("✗"):
+                    raise IdslabError(f"A cell warns, or a solution fails its check: {output.text}")
+
+
+def reuse_outputs(solved: NotebookNode, stored: Path) -> bool:
+    """If only prose has changed, keep the stored outputs instead of running again."""
+
+    def code(notebook: NotebookNode) -> list[NotebookNode]:
+        return [cell for cell in notebook.cells if cell.cell_type == "code"]
+
+    old = code(read_notebook(stored)) if stored.exists() else []
+    if [cell.source for cell in old] != [cell.source for cell in code(solved)]:
+        return False
+    for cell, result in zip(code(solved), old, strict=True):
+        cell.outputs, cell.execution_count = result.outputs, result.execution_count
+    return True
+
+
+def store(solved: NotebookNode, source: Path, folder: Path) -> None:
+    targets = stored_editions(solved, source, folder)
+    write_files({path: editions.sealed(notebook, "lesson") for path, notebook in targets.items()})
+    click.echo(f"built {source.stem}")
+
+
+def store_results(source: Path, folder: Path, outcome: Outcome) -> None:
+    """Keep the figures behind docs/results.md."""
+    if folder == ROOT / "notebooks":
+        path = next(iter(stored_editions(read_source(source), source, folder)))
+        results = results_of(source.stem, LessonFile(path).defaults | {"source": "real"}, outcome)
+        target = ROOT / "docs" / "results" / source.stem / "results.json"
+        write_files({target: json.dumps(results, indent=1) + "\n"})
+
+
+def build(sources: list[Path], folder: Path, force: bool) -> bool:
+    for source in sources:
+        for path in stored_editions(read_source(source), source, folder):
+            editions.check_replaceable(path, "lesson")
+    todo = []
+    for source in sources:
+        solved = read_source(source)
+        if not force and reuse_outputs(solved, list(stored_editions(solved, source, folder))[-1]):
+            store(solved, source, folder)
+        else:
+            todo.append((source, solved))
+    jobs = [Job(source.stem, solved, {"source": "real"}, str(folder)) for source, solved in todo]
+    succeeded = True
+    with closing(run_here(jobs, usable_cpus())) as outcomes:
+        for at, outcome in outcomes:
+            source, solved = todo[at]
+            try:
+                if outcome.error or outcome.notebook is None:
+                    raise IdslabError(outcome.error)
+                keep_outputs(solved, outcome.notebook)
+            except IdslabError as error:
+                click.echo(f"{source.stem}: {error}", err=True)
+                succeeded = False
+                continue
+            store(solved, source, folder)
+            if source.parent.name == "papers":
+                store_results(source, folder, outcome)
+    return succeeded
+
+
+@click.command(help=__doc__)
+@click.argument("folder", type=click.Path(exists=True, path_type=Path), default=ROOT / "notebooks")
+@click.option("--only", multiple=True, help="Only the sources whose name starts with this.")
+@click.option("--force", is_flag=True, help="Execute them even if their code has not changed.")
+@click.option("--check", is_flag=True, help="Build nothing; fail if a notebook is out of date.")
+def main(folder: Path, only: tuple[str, ...], force: bool, check: bool) -> None:
+    folder = folder.resolve()
+    sources = sorted([*folder.glob("src/*.py"), *folder.glob("src/papers/*.py")])
+    sources = [source for source in sources if source.stem.startswith(only or "")]
+    if not sources:
+        raise click.ClickException(f"There is no such source in {folder / 'src'}.")
+    try:
+        stale = [
+            source
+            for source in sources
+            for targets in [stored_editions(read_source(source), source, folder)]
+            if force or not all(is_current(*target) for target in targets.items())
+        ]
+        if check and stale:
+            raise IdslabError(
+                f"Out of date: {', '.join(x.stem for x in stale)}. Run make notebooks."
+            )
+        if not build(stale, folder, force):
+            raise IdslabError("Some notebooks were not built.")
+    except IdslabError as error:
+        raise click.ClickException(str(error)) from error
+    click.echo(f"{len(sources)} sources match their notebooks.")
+
+
+if __name__ == "__main__":
+    main()
