@@ -1,4 +1,4 @@
-"""An epoch of the lightweight MLP on NSL-KDD beside a DataLoader loop and scikit-learn (float32)."""
+"""An epoch of the lightweight MLP on NSL-KDD, beside a DataLoader loop and scikit-learn."""
 
 import warnings
 

@@ -51,7 +51,7 @@ class Lesson:
         dataset = catalogue.find(what)
         if dataset is None or classes not in scheme_names(dataset):
             classes = None
-        defaults = {
+        defaults: dict[str, Any] = {
             "max_rows": self.by_size(2_000, class_rows, None),
             "full": self.size == "paper" and provenance.full_at_hand(what),
             "label": None if dataset else self.label,
@@ -83,7 +83,7 @@ class Lesson:
         values = {
             re.sub(r"\W+", "_", name.lower()): float(value) for name, value in metrics.items()
         }
-        shown = ", ".join(f"{name} = {value:.4g}" for name, value in values.items())
+        shown = ", ".join(f"{name} = {round(value, 4):g}" for name, value in values.items())
         text = shown if len(values) <= 4 else f"{len(values)} metrics"
         found = {"metrics": values, "simulated": self.simulated, "checksums": self.checksums}
         text = f"Recorded{' (simulated data)' * self.simulated}: {text}"

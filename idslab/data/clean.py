@@ -91,7 +91,7 @@ def quotas(counts: np.ndarray, max_rows: int) -> np.ndarray:
 
     A quarter of the rows are shared equally, so that rare classes survive. The rest go by size.
     """
-    classes = np.count_nonzero(counts)
+    classes = int(np.count_nonzero(counts))
     if max_rows < classes:
         raise IdslabError(f"max_rows={max_rows} can't hold {classes} classes. Raise it.")
     assured = np.minimum(counts, max(1, max_rows // (4 * classes)))

@@ -32,11 +32,10 @@ class Block:
 
 def read_blocks(table: Table) -> Iterator[Block]:
     """Yield every row of a table, or fail with a message that names the file and the fault."""
-    decimal = _decimal_mark(table)
     is_parquet = table.layout.separator is None
     rows = 0
-    for cells in _parquet_cells(table) if is_parquet else _text_cells(table, decimal):
-        block = _to_block(table, _without_non_rows(table, cells), decimal)
+    for cells in _parquet_cells(table) if is_parquet else _text_cells(table):
+        block = _to_block(table, _without_non_rows(table, cells))
         rows += len(block.labels)
         yield block
     if not rows:
@@ -46,12 +45,6 @@ def read_blocks(table: Table) -> Iterator[Block]:
 def _used(table: Table) -> dict[str, str]:
     """Map the position of each column we read to its role. Names can repeat; positions can't."""
     return {str(at): role for at, role in enumerate(table.roles) if role != "ignored"}
-
-
-def _decimal_mark(table: Table) -> str:
-    rows = (zip(row, table.roles, strict=False) for row in table.layout.head)
-    cells = (cell for row in rows for cell, role in row if role == "number")
-    return numbers.decimal_mark(cells, table.file.name)
 
 
 def _parquet_cells(table: Table) -> Iterator[pa.Table]:
@@ -68,7 +61,7 @@ def _parquet_cells(table: Table) -> Iterator[pa.Table]:
             yield pa.table(columns)
 
 
-def _text_cells(table: Table, decimal: str) -> Iterator[pa.Table]:
+def _text_cells(table: Table) -> Iterator[pa.Table]:
     file, quote, size = table.file, table.layout.quote, 0
     with file.open_text() as stream:
         for _ in range(table.layout.skip_lines):
@@ -86,13 +79,13 @@ def _text_cells(table: Table, decimal: str) -> Iterator[pa.Table]:
                 check_line(file, text[begin : end if end >= 0 else None])
             check_size(file.name, size := size + len(text))
             try:
-                yield _parse(table, text, decimal, pa.float64())
+                yield _parse(table, text, pa.float64())
             except pa.ArrowInvalid:
                 # Some cell is no plain number. Take this block as text, and look at each cell.
-                yield _parse(table, text, decimal, pa.string())
+                yield _parse(table, text, pa.string())
 
 
-def _parse(table: Table, text: str, decimal: str, number_type: pa.DataType) -> pa.Table:
+def _parse(table: Table, text: str, number_type: pa.DataType) -> pa.Table:
     layout, ragged = table.layout, []
 
     def on_wrong_width(row: csv.InvalidRow) -> str:
@@ -121,7 +114,7 @@ def _parse(table: Table, text: str, decimal: str, number_type: pa.DataType) -> p
                 column_types=types,
                 include_columns=list(types),
                 null_values=["", " "],
-                decimal_point=decimal,
+                decimal_point=table.decimal,
             ),
         )
     except pa.ArrowInvalid as error:
@@ -150,7 +143,7 @@ def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
     return cells if keep.all() else cells.filter(keep)
 
 
-def _to_block(table: Table, cells: pa.Table, decimal: str) -> Block:
+def _to_block(table: Table, cells: pa.Table) -> Block:
     numeric = table.columns("number")
     values = np.empty((len(numeric), len(cells)), dtype=np.float32)
     rows_of = dict(zip(numeric, values, strict=True))
@@ -161,10 +154,8 @@ def _to_block(table: Table, cells: pa.Table, decimal: str) -> Block:
         name, column = table.names[int(at)], cells[at]
         if role == "number":
             where = f"Column {name!r} of {table.file.name}"
-            is_text = column.type == pa.string()
-            found = numbers.parse(column.to_pandas(), decimal, where) if is_text else column
             with np.errstate(over="ignore"):  # too large for float32 becomes infinite
-                rows_of[name][:] = found if is_text else found.to_numpy()
+                rows_of[name][:] = _as_numbers(column, table.decimal, where)
             if name in zero_if_blank:
                 rows_of[name][np.isnan(rows_of[name])] = 0
         elif role == "label":
@@ -173,6 +164,12 @@ def _to_block(table: Table, cells: pa.Table, decimal: str) -> Block:
             text[name] = _stripped(column)
     values += 0  # turns -0.0 into 0.0, so that equal rows have equal bits
     return Block(pd.DataFrame(values.T, columns=numeric, copy=False), text, labels)
+
+
+def _as_numbers(column: pa.ChunkedArray, decimal: str, where: str) -> np.ndarray:
+    if column.type == pa.string():
+        return numbers.parse(column.to_pandas(), decimal, where)
+    return column.to_numpy()
 
 
 def _stripped(column: pa.ChunkedArray) -> pd.Series:

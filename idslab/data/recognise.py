@@ -1,7 +1,7 @@
 """Decide from its contents which dataset a file belongs to, and what each column is for."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Literal
 
 from idslab.data import catalogue, numbers
@@ -37,6 +37,7 @@ class Table:
     dataset: Dataset | None = None
     release: Release | None = None
     label_of_all: str | None = None  # where the file's name is the label
+    decimal: str = "."
 
     @property
     def file(self) -> File:
@@ -54,7 +55,15 @@ class Table:
 
 def recognise(file: File, label: str | None = None) -> Table:
     """Understand a file as a catalogue release or, given its `label` column, as any table."""
-    layouts = candidate_layouts(file)
+    table = _match(candidate_layouts(file), label)
+    rows = (zip(row, table.roles, strict=False) for row in table.layout.head)
+    cells = (cell for row in rows for cell, role in row if role == "number")
+    decimal = numbers.decimal_mark(cells, file.name)
+    # Let the first rows go: over a folder of files they would add up to gigabytes.
+    return replace(table, decimal=decimal, layout=replace(table.layout, head=[]))
+
+
+def _match(layouts: list[Layout], label: str | None) -> Table:
     for layout in layouts:
         if match := _match_header(layout.header):
             return _catalogue_table(layout, *match, label)

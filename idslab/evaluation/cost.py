@@ -36,7 +36,7 @@ def stored_kilobytes(model: Any) -> float:
 
 
 def seconds(work: Callable[[], object], repeats: int = 1) -> float:
-    """Time some work. With repeats, return the fastest: the others were slowed by something else."""
+    """Time some work. With repeats, return the fastest: the others were held up."""
     times = []
     for _ in range(repeats):
         start = time.perf_counter()

@@ -46,6 +46,7 @@ def use_style() -> None:
         "axes.spines.top": False,
         "axes.spines.right": False,
         "axes.axisbelow": True,
+        "axes.formatter.min_exponent": 5,  # on a log axis, write 0.01 and 100 in full
         "axes.prop_cycle": plt.cycler(color=list(_CLASSES)),
         "grid.color": "#E4E4E4",
         "legend.frameon": False,
@@ -119,6 +120,7 @@ def dots(
         ax.plot(np.median(values), row, "|", color="black", ms=15, mew=2)
     ax.set_yticks(range(len(scores.keys())), list(scores.keys()))
     ax.set(title=title, xlabel=xlabel, ylim=(len(scores.keys()) - 0.5, -0.5))
+    ax.locator_params(axis="x", nbins=6)
     ax.grid(axis="x")
 
 

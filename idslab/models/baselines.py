@@ -63,7 +63,7 @@ def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
     # The same shape as the Levenberg-Marquardt network, trained by gradient descent with momentum.
     ann = MLPClassifier((16,), "tanh", solver="sgd", max_iter=5 * epochs, random_state=seed)
     baselines = {
-        "logistic regression": Candidate(LogisticRegression(max_iter=300), "C", (1, 10, 100)),
+        "logistic regression": Candidate(LogisticRegression(solver="newton-cg"), "C", (1, 10, 100)),
         "naive Bayes": Candidate(GaussianNB(), "var_smoothing", (1e-9, 1e-5, 1e-2)),
         # A kernel SVM's training time grows faster than the square of its rows.
         "SVM": Candidate(SVC(), "C", (1, 10, 100), max_rows=10_000),

@@ -21,7 +21,7 @@ def check_size(network: TanhNetwork) -> None:
     if (size := network.n_parameters) > MAX_PARAMETERS:
         raise IdslabError(
             f"Levenberg-Marquardt doesn't suit this data: {network.inputs:,} inputs and "
-            f"{network.hidden} hidden units make {size:,} weights (the limit is {MAX_PARAMETERS:,}), "
+            f"{network.hidden} hidden units make {size:,} weights (limit: {MAX_PARAMETERS:,}), "
             f"and every step would solve a {size:,} x {size:,} system of {8e-6 * size**2:,.0f} MB. "
             "Use fewer inputs or hidden units, or LightweightMLPClassifier."
         )

@@ -127,7 +127,7 @@ class MLPASClassifier(TorchClassifier):
 
     Args:
         variant: "MLP" (dense layers only), "A" (with convolutions), "S" (with attention), "AS".
-        geometry: "class" works on 14 x 14 images; "paper" on 224 x 224, a thousand times slower.
+        geometry: "class" works on 14 x 14 images; "paper" on 224 x 224, thousands of times slower.
         batch_size: By default 128, or 8 at 224 x 224, where 128 would need gigabytes.
     """
 

@@ -20,7 +20,7 @@ c.OverwriteCells.add_missing_cells = True  # a deleted set-up cell or check come
 
 def write_handouts(plan: Plan, out: Path) -> None:
     """Write handouts/<student>/ and nbgrader's source/<plan>/, unless one has been edited."""
-    files = {}
+    files: dict[Path, str] = {}
     for run in plan.runs:
         if run.student is None:
             return

@@ -117,8 +117,8 @@ def _grid_runs(
     _check_count(sum(math.prod(map(len, mine.values())) for mine in axes))
     runs = {}
     for lesson, mine in zip(chosen, axes, strict=True):
-        for values in product(*mine.values()):
-            given = lesson.read_parameters(fixed | dict(zip(mine, values, strict=True)))
+        for point in product(*mine.values()):
+            given = lesson.read_parameters(fixed | dict(zip(mine, point, strict=True)))
             folder = out / "runs" / safe_name(lesson.name) / _run_name(lesson, given)
             runs[folder] = Run(lesson, given, folder)  # identical runs share a name: one survives
     return list(runs.values())

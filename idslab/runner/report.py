@@ -44,7 +44,7 @@ class Row:
     def cells(self, parameters: list[str], metrics: list[str]) -> dict[str, Any]:
         """Lay the run out under the given columns."""
         results = self.results or {}
-        cells = {"lesson": self.run.lesson.name, "student": self.run.student}
+        cells: dict[str, Any] = {"lesson": self.run.lesson.name, "student": self.run.student}
         cells |= {name: self.run.parameters.get(name) for name in parameters}
         cells |= {"status": self.status, "data": results.get("data")}
         cells |= {f"metric_{n}" if n in cells else n: self.metrics.get(n) for n in metrics}
@@ -87,7 +87,7 @@ def _summary(rows: list[Row], out: Path) -> str:
         for row, cells in zip(rows, _table(rows), strict=True)
     ]
     text = io.StringIO()
-    lines = [table[0].keys(), *(cells.values() for cells in table)]
+    lines = [list(table[0]), *(list(cells.values()) for cells in table)]
     csv.writer(text).writerows(map(_as_text, line) for line in lines)
     return "\ufeff" + text.getvalue()  # without this mark, Excel garbles accents
 

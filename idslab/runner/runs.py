@@ -51,7 +51,7 @@ class Run:
 
 def check_data(run: Run) -> dict[str, str]:
     """Fetch or recognise what a run will read, and return its checksums."""
-    parameters, found = run.parameters, {}
+    parameters, found = run.parameters, dict[str, str]()
     data = run.lesson.data(run.given)
     named = [dataset for what in data if (dataset := catalogue.find(what))]
     source = settle_source(parameters.get("source", "real"), [dataset.name for dataset in named])
@@ -143,10 +143,8 @@ def run_lessons(
         for at, outcome in outcomes:
             run = runs[at]
             if results := save(run, outcome):
-                data = results["data"]
-                say(
-                    f"[{at + 1}/{len(runs)}] {run.lesson.name}: {outcome.seconds:.0f} s, {data} data"
-                )
+                took = f"{outcome.seconds:.0f} s, {results['data']} data"
+                say(f"[{at + 1}/{len(runs)}] {run.lesson.name}: {took}")
             else:
                 partial = f"\nThe partial notebook is {run.file('.ipynb')}" * bool(outcome.notebook)
                 say(f"[{at + 1}/{len(runs)}] {outcome.error}{partial}")

@@ -161,8 +161,9 @@ tree.fit(numbers[~is_test], flows.labels[~is_test])
 print(export_text(tree, feature_names=list(numbers)))
 
 # %% [markdown]
-# That is the whole detector: four questions. How often is it right on the test rows? That share is
-# its **accuracy**.
+# That is the whole detector: four questions. The first asks whether most recent connections to this
+# machine went to the same service (`same_srv_rate`); features that begin with `dst_host` look
+# further back. How often is it right on the test rows? That share is its **accuracy**.
 
 # %%
 truth, predicted = flows.labels[is_test], tree.predict(numbers[is_test])
@@ -177,7 +178,7 @@ lesson.record({"accuracy": (truth == predicted).mean()})
 plots.confusion(truth, predicted, "A tree of four questions, on the test rows")
 
 # %% [markdown]
-# The two large classes are nearly all right, and they carry the accuracy. The small ones fare much
+# The two large classes are mostly right, and they carry the accuracy. The small ones fare much
 # worse, and accuracy hardly notices. We need scores for each class:
 #
 # - **Recall:** of the flows that truly belong to the class, what share did we find? Low recall
@@ -259,6 +260,7 @@ lesson.check("start.recall", recall)
 # | IoT | Internet of Things: cameras, plugs and other small networked devices |
 # | Label | The class that a dataset's makers gave a flow |
 # | MITM | Man in the middle: posing as another machine, to intercept its traffic |
+# | R2L, U2R | Breaking in from outside (remote to local), and seizing full control once in (user to root) |
 # | Scan, probe, reconnaissance | Finding out which machines and programs are there |
 # | Web attack | Hostile input to a website: guessed logins, SQL injection, cross-site scripting (XSS) |
 #

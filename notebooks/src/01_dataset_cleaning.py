@@ -169,7 +169,7 @@ plt.show()
 # The two long bars are not errors. The *initial window* is a number that each side announces at the
 # start of a TCP connection, and -1 means that none was seen, for instance because the flow didn't
 # use TCP. That is information. A tidy-minded rule such as "drop rows with negative values" would
-# throw away about half of the data, and mostly the benign half.
+# throw away about two rows in five, most of them benign.
 #
 # The short bars are real faults of the tool that measured the flows. We keep those rows as well,
 # because a detector would be fed by the same tool. But we must remember them: the popular
@@ -283,9 +283,18 @@ for ax, scaling in zip(axes, ["minmax", "quantile"], strict=True):
     column = data.X_train[:, data.columns.index("Total Length of Fwd Packets")]
     for name in ["Benign", "DoS/DDoS"]:
         values = column[data.y_train == name]
-        ax.hist(values, 25, range=(0, 1), alpha=0.65, color=plots.colour(name), label=name)
-    ax.set(title=f"Bytes sent by the client: {scaling} scaling", xlabel="scaled value")
-axes[0].set_ylabel("training rows")
+        shares = np.full(len(values), 1 / len(values))
+        ax.hist(
+            values,
+            25,
+            range=(0, 1),
+            weights=shares,
+            alpha=0.6,
+            color=plots.colour(name),
+            label=name,
+        )
+    ax.set(title=f"Bytes sent by the client: {scaling}", xlabel="scaled value")
+axes[0].set_ylabel("share of the class")
 axes[0].legend()
 plt.show()
 

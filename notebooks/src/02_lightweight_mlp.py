@@ -231,7 +231,9 @@ print("The logits and the gradients agree.")
 
 
 # %%
-def fit(data: Prepared, hidden: tuple = (128, 64), seed: int = seed, **watch: tuple) -> object:
+def fit(
+    data: Prepared, hidden: tuple = (128, 64), seed: int = seed, **watch: tuple
+) -> idslab.LightweightMLPClassifier:
     """Train the lightweight MLP for a number of epochs that is fixed in advance."""
     enough = min(100, max(1, 1_500_000 // len(data.y_train)))
     model = idslab.LightweightMLPClassifier(
@@ -274,31 +276,30 @@ scores.per_class(data.y_test, predicted).round(3)
 #
 # ## What has it learnt?
 #
-# The last layer is linear, so it can only separate classes with flat boundaries. The hidden layers
-# must therefore have moved the classes apart. We can't draw 64 dimensions, but **principal
-# component analysis** (PCA) finds the two directions along which the points vary most. We draw the
-# same test flows before and after the hidden layers, taking equally many from each class.
+# The last layer can only take weighted sums of the embedding, so the hidden layers must have done
+# the hard work. Let us look. We draw the 64 numbers for 40 test flows of each class, and put side
+# by side the units that favour the same class.
 
 # %%
-from sklearn.decomposition import PCA
+shown = pd.Series(data.y_test).groupby(data.y_test).head(40).sort_values()
+embedding = pd.DataFrame(model.embed(data.X_test[shown.index]))
+embedding /= embedding.max().clip(lower=1e-9)  # each unit's largest value becomes 1
+favourite = embedding.groupby(shown.to_numpy()).mean().idxmax()
+order = favourite.where(embedding.max() > 0).sort_values().index  # silent units go last
 
-shown = pd.Series(data.y_test).groupby(data.y_test).head(300)
-inputs = data.X_test[shown.index]
-views = {"The scaled features": inputs, "The embedding": model.embed(inputs)}
-fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.8))
-for ax, (title, points) in zip(axes, views.items(), strict=True):
-    points = PCA(min(2, points.shape[1]), random_state=seed).fit_transform(points)
-    for at, name in enumerate(classes):
-        mine, style = points[shown == name], {"marker": "o^sDv"[at % 5], "alpha": 0.5, "s": 12}
-        ax.scatter(mine[:, 0], mine[:, -1], color=plots.colour(name), label=name, **style)
-    ax.set(title=title, xlabel="first component", ylabel="second component")
-axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=2)
+fig, ax = plt.subplots(figsize=(8, 4))
+shade = ax.imshow(embedding[order], aspect="auto", cmap="Blues", interpolation="nearest")
+sizes = shown.value_counts(sort=False)
+ax.hlines(sizes.cumsum()[:-1] - 0.5, -0.5, 63.5, color="black", lw=0.7)
+ax.set_yticks(sizes.cumsum() - sizes / 2, sizes.index)
+ax.set(title="The embedding: a row for each flow", xlabel="unit, sorted", ylabel="true class")
+fig.colorbar(shade, label="share of the unit's largest value")
 plt.show()
 
 # %% [markdown]
-# On the left, a class can lie in several separate clumps, with other classes between them. On the
-# right, each class has been gathered into a region of its own. Some still overlap in the picture,
-# which shows only two of the 64 directions that the last layer can use.
+# Nobody told the units what to detect, yet the classes light up different groups of them. The last
+# layer has little left to do but add up the right group. Notice also the blank columns on the
+# right: units that are silent for every one of these flows. The network has room to spare.
 #
 # ## Does it need 14,000?
 #
@@ -309,25 +310,26 @@ plt.show()
 sweep = []
 for repeat in range(lesson.by_size(1, 3, 3)):
     again = prepare(flows.features, flows.labels, text=text, seed=seed + repeat)
-    for width in [2, 8, 32, 128]:
-        small = fit(again, hidden=(width, max(2, width // 2)), seed=seed + repeat)
+    for width in [4, 8, 32, 128]:
+        small = fit(again, hidden=(width, max(4, width // 2)), seed=seed + repeat)
         result = scores.summary(again.y_test, small.predict(again.X_test))
         sweep.append({"parameters": small.n_parameters_, **result})
 sweep = pd.DataFrame(sweep)
 
 # %%
 fig, ax = plt.subplots()
-for score, name, marker in [("accuracy", "accuracy", "o"), ("macro_f1", "macro F1", "s")]:
-    (line,) = ax.semilogx(sweep.groupby("parameters")[score].median(), label=name)
-    ax.plot(sweep["parameters"], sweep[score], marker, color=line.get_color(), alpha=0.6)
-ax.set(title="Score against size, a dot for each split", xlabel="parameters", ylabel="test score")
+errors = 100 * (1 - sweep["accuracy"])
+ax.semilogx(errors.groupby(sweep["parameters"]).median(), label="median")
+ax.plot(sweep["parameters"], errors, "o", color=plots.BLUE, alpha=0.5, label="one split")
+ax.set(title="Errors against size", xlabel="parameters (log scale)", ylabel="test rows wrong (%)")
+ax.set_ylim(bottom=0)
 ax.legend()
 plt.show()
 
 # %% [markdown]
-# A network with a few hundred parameters is already within a point of the paper's in accuracy, and
-# one with about 2,000 is hard to tell from it. So the score says as much about NSL-KDD as about the
-# network: these five classes are easy to separate. Lesson 7 takes advantage of that.
+# A network with a few hundred parameters already gets about 99% right, and one with about 2,000
+# comes very close to the full size. So the score says as much about NSL-KDD as about the network:
+# these five classes are easy to separate. Lesson 7 takes advantage of that.
 #
 # ## Newer traffic
 #
@@ -357,10 +359,10 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # training times suggest far more rows than our samples have, and our CICIDS2017 sample is short of
 # repeats and rich in the hardest classes.
 #
-# The larger lesson is in the other column. Without any change to the network, quantile scaling
-# closes most of the gap on both datasets. Before you enlarge a model, look at what it is being fed.
-# And keep a little suspicion for a gain as large as the one on CICIoT2023: lesson 6 finds out where
-# it comes from.
+# Now look at the other column. On CICIDS2017 the scaling makes little difference. On CICIoT2023,
+# without any change to the network, quantile scaling closes the whole gap. Before you enlarge a
+# model, look at what it is being fed. And keep a little suspicion for a gain so large: lesson 6
+# finds out where it comes from.
 #
 # ## Exercises
 #
@@ -441,7 +443,8 @@ lesson.check("mlp.fold", fold)
 #
 # - An MLP is linear layers with bends between them, trained by repeating one small step downhill.
 # - On NSL-KDD, 13,573 parameters reach the paper's accuracy, and far fewer come close.
-# - On our samples of newer traffic, the choice of scaling made a large difference.
+# - On our samples of newer traffic it falls short of the paper. On one of them, the choice of
+#   scaling is worth over ten points.
 #
 # ## Sources
 #

@@ -270,11 +270,12 @@ fig.colorbar(shade, label="weight on the 3 × 3 kernel")
 plt.show()
 
 # %% [markdown]
-# Purple means that the 3 × 3 kernel was preferred, and orange the 1 × 1. Read down a column and the
-# colour often changes, so the block does treat different kinds of flow differently. But be careful
-# with stories about "fine detail" and "context". At this depth the map is only 2 × 2, and every
-# position already depends on most of the flow. The picture shows that the mechanism is *used*.
-# Whether it *helps* is another question.
+# Purple means that the 3 × 3 kernel was preferred, and orange the 1 × 1. Read down a column to
+# compare the classes. Most columns are one colour from top to bottom: those channels have settled
+# on a kernel and use it for every kind of flow. Only a few change their blend with the class. That
+# is less surprising than it sounds. At this depth the map is only 2 × 2, so there is little
+# difference between detail and context to choose from. The attention is mostly acting as a fixed
+# switch. Whether the block *helps* is another question.
 #
 # ## The ablation
 #

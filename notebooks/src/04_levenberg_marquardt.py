@@ -135,8 +135,8 @@ for ax, rate in zip(axes, [0.05, 0.25], strict=True):
 # %% [markdown]
 # The square is our first guess, and the star marks the weights that made the data. The loss is a
 # long valley: steep across, and nearly flat along its floor. With a small learning rate we crawl.
-# With a larger one we bounce from wall to wall. No single rate suits both directions, and the
-# gradient alone can't tell us which is which.
+# With a larger one we start to bounce from wall to wall, and still need dozens of steps. No single
+# rate suits both directions, and the gradient alone can't tell us which is which.
 #
 # ### Gauss-Newton
 #
@@ -329,7 +329,7 @@ J = network_jacobian(w, few)
 assert np.allclose(J, np.transpose(measured_slopes), atol=1e-7)
 
 fig, ax = plt.subplots(figsize=(9, 3.2))
-shade = ax.imshow(J, aspect="auto", cmap="RdBu_r", vmin=-0.1, vmax=0.1, interpolation="nearest")
+shade = ax.imshow(J, aspect="auto", cmap="RdBu_r", vmin=-0.05, vmax=0.05, interpolation="nearest")
 ax.axvline(network.unpack(w)[0].size - 0.5, color="black", lw=1)
 ax.set(title="The Jacobian for three flows", ylabel="residual (flow by flow)")
 ax.set_xlabel("weight: the first layer left of the line, the second right of it")

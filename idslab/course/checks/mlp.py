@@ -32,7 +32,7 @@ def softmax(answer: Answer, rng: np.random.Generator) -> None:
 
 
 def fold(answer: Answer, rng: np.random.Generator) -> None:
-    W2, b2, W3, b3 = (rng.normal(size=shape) for shape in [(5, 7), 5, (3, 5), 3])
+    W2, b2, W3, b3 = (rng.normal(size=shape) for shape in [(5, 7), (5,), (3, 5), (3,)])
     W, b = answer(W2, b2, W3, b3)
     expect(np.shape(W) == (3, 7), "W should have shape (classes, hidden). Check the order.")
     h = rng.normal(size=7)

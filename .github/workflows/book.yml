@@ -1,0 +1,34 @@
+name: Publish the book
+
+on:
+  push:
+    branches: [main]
+  workflow_dispatch:
+
+permissions:
+  contents: read
+  pages: write
+  id-token: write
+
+concurrency:
+  group: pages
+
+jobs:
+  publish:
+    runs-on: ubuntu-latest
+    environment:
+      name: github-pages
+      url: ${{ steps.deploy.outputs.page_url }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.11"
+      # The book is built from stored notebooks, so it needs neither torch nor data.
+      - run: pip install --constraint constraints.txt furo myst-nb sphinx sphinx-mathjax-offline
+      - run: python scripts/build_book.py
+      - uses: actions/upload-pages-artifact@v3
+        with:
+          path: build/book
+      - id: deploy
+        uses: actions/deploy-pages@v4

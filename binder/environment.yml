@@ -1,0 +1,32 @@
+# Binder reads this file instead of the one at the root, and understands only "=" for Python.
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - pip
+  - click>=8.2,<9
+  - filelock>=3.13,<5
+  - ipykernel>=6.29,<8
+  - jinja2>=3.1,<4
+  - joblib>=1.4,<2
+  - jupyterlab>=4.2,<5
+  - latex2mathml>=3.77,<4
+  - matplotlib-base>=3.9,<4
+  - nbconvert>=7.16,<8
+  - nbformat>=5.10,<6
+  - numpy>=2.0,<3
+  - pandas>=3.0,<4
+  - papermill>=2.6,<3
+  - pooch>=1.8,<2
+  - psutil>=6,<8
+  - pyarrow>=18
+  - pyyaml>=6,<7
+  - requests>=2.32,<3
+  - scikit-learn>=1.7,<2
+  - scipy>=1.13,<2
+  - seaborn>=0.13,<0.14
+  - threadpoolctl>=3.5,<4
+  - pytorch-cpu>=2.6,<3
+  - tqdm>=4.66,<5
+  - py-xgboost-cpu>=3,<4

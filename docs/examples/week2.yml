@@ -1,0 +1,2 @@
+lessons: [01]
+roster: students.csv

@@ -1,0 +1,448 @@
+# %% [markdown]
+# # 5. Comparing models
+#
+# **Which model would I pick, at what cost, and is the difference real?**
+#
+# Each of our three papers ends with a table in which its own model wins. Now that we have built all
+# three, we can make a table of our own, and invite some older methods to compete. By the end you
+# will be able to
+#
+# - set up a comparison that is fair to every model;
+# - put an interval on the difference between two models;
+# - say what class weights buy, and what they cost;
+# - choose a model by its score and its cost together.
+#
+# **You need** lessons [2](02_lightweight_mlp.ipynb), [3](03_mlp_as.ipynb) and
+# [4](04_levenberg_marquardt.ipynb), and the idea of a standard deviation. **Time:** about 80
+# minutes.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
+seed = 0  # decides every random choice
+dataset = None  # another catalogue name, or the path of your own files
+label = None  # the label column, if that is a table of your own
+splits = None  # how many times to repeat the comparison; None lets the size decide
+
+# %% tags=["set-up"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.flows import Flows
+from idslab.data.prepare import TEST, TRAIN, Prepared, prepare, split
+from idslab.errors import IdslabError
+from idslab.evaluation import cost, plots, scores
+
+lesson = start(
+    uses=["cicids2017", "unsw-nb15"],
+    source=source,
+    size=size,
+    seed=seed,
+    dataset=dataset,
+    label=label,
+    splits=splits,
+    paper_time="30 minutes",
+)
+splits = splits or lesson.by_size(2, 5, 10)
+
+# %% [markdown]
+# ## The contestants
+#
+# A new model should be compared with **baselines**: standard methods that anyone could have tried
+# first. We add three.
+#
+# - **Logistic regression** is a single linear layer with a softmax. It shows how much of the
+#   problem is easy.
+# - A **random forest** grows a hundred decision trees like the one in lesson 0, each on a random
+#   sample of the rows and features, and lets them vote.
+# - **XGBoost** also grows many trees, but one after another, each correcting the errors of those
+#   before it.
+#
+# The easiest way to win a comparison is to tune your own model for a month and run the others once.
+# So we fix the rules first. Every model gets the same rows and the same inputs, and three values of
+# one important setting.
+
+# %% tags=["nbval-check-output"]
+from idslab.models.baselines import Candidate, baseline, tune
+
+mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(3, 60, 100), random_state=seed)
+mlp_as = idslab.MLPASClassifier(epochs=lesson.by_size(1, 10, 10), random_state=seed)
+lm = idslab.LMClassifier(max_iter=lesson.by_size(2, 26, 26), random_state=seed)
+candidates = {
+    "logistic regression": baseline("logistic regression"),
+    "random forest": baseline("random forest", seed),
+    "XGBoost": baseline("XGBoost", seed),
+    "lightweight MLP": Candidate(mlp, "learning_rate", (0.001, 0.003, 0.01)),
+    "MLP-AS": Candidate(mlp_as, "learning_rate", (0.001, 0.003, 0.01)),
+    "LM network": Candidate(lm, "hidden", (8, 12, 16)),
+}
+for name, candidate in candidates.items():
+    print(f"{name:20} {candidate.setting} = {candidate.values}")
+
+# %% [markdown]
+# ## Rows for choosing, and rows for judging
+#
+# We are going to score each model on several different splits. That sets a trap. If we tuned on the
+# validation rows of one split, some of them would be test rows in the next, and they would have
+# helped to choose.
+#
+# So we first set a quarter of the rows aside as a **tuning pool**. Settings are chosen inside the
+# pool. Afterwards its rows may be trained on, but are never tested. To keep the lesson short, we
+# work with 8,000 flows of the CICIDS2017 sample, drawn so as to favour the rare classes. The scores
+# are therefore not comparable with those of earlier lessons.
+
+
+# %%
+def draw_sides(flows: Flows, in_pool: np.ndarray, seed: int) -> np.ndarray:
+    """Make a new split in which only rows outside the pool can be tested."""
+    sides = np.full(len(flows), TRAIN)
+    sides[~in_pool] = split(flows.features[~in_pool], flows.labels[~in_pool], test=1 / 3, seed=seed)
+    return sides
+
+
+def load_with_pool(what: object) -> tuple[Flows, np.ndarray]:
+    flows = lesson.load(what, max_rows=lesson.by_size(600, 8_000, None))
+    return flows, split(flows.features, flows.labels, test=0.75, seed=seed) == TRAIN
+
+
+flows, in_pool = load_with_pool(lesson.datasets[0])
+
+# %%
+from matplotlib.colors import ListedColormap
+
+some = np.random.default_rng(seed).permutation(len(flows))[:60]
+some = some[np.argsort(~in_pool[some], kind="stable")]
+roles = [
+    np.where(in_pool, 0, 1 + (draw_sides(flows, in_pool, seed + k) == TEST)) for k in range(splits)
+]
+
+fig, ax = plt.subplots(figsize=(9, 2.2))
+shades = ListedColormap(["#BBBBBB", plots.BLUE, plots.ORANGE])
+cells = ax.pcolormesh(
+    np.array(roles)[:, some], cmap=shades, vmin=-0.5, vmax=2.5, edgecolors="white"
+)
+ax.set_yticks(np.arange(splits) + 0.5, range(1, splits + 1))
+ax.set(title="The role of 60 of the flows in each split", xlabel="flow", ylabel="split", xticks=[])
+fig.colorbar(cells, aspect=8).set_ticks([0, 1, 2], labels=["tuning pool", "training", "test"])
+plt.show()
+
+# %% [markdown]
+# The grey rows stay where they are, and the test rows move around among the others. Notice how much
+# any two splits have in common. That will matter when we come to statistics.
+#
+# Now the tuning. Inside the pool, each model trains on 70% of the rows with each of its three
+# values, and keeps the value with the best macro F1 on the rest.
+
+# %%
+inputs = {"scaling": "quantile", "text": "codes"}  # the same for every model
+
+
+def tune_all(flows: Flows, in_pool: np.ndarray) -> dict:
+    """Return each model, unfitted, with its best setting."""
+    pool = prepare(flows.features[in_pool], flows.labels[in_pool], **inputs, test=0.3, seed=seed)
+    models = {}
+    for name, candidate in candidates.items():
+        try:
+            best = tune(candidate, (pool.X_train, pool.y_train), (pool.X_test, pool.y_test))
+        except IdslabError as reason:  # for instance, a table too wide for LM
+            print(f"{name} is left out. {reason}")
+        else:
+            models[name] = clone(best.model)
+            print(f"{name:20} {candidate.setting} = {best.value}")
+    return models
+
+
+models = tune_all(flows, in_pool)
+
+# %% [markdown]
+# ## The comparison
+#
+# Every model is now trained and tested on the same five splits. We note what each costs as we go.
+# This cell takes about a minute.
+
+
+# %%
+def measure(model: object, data: Prepared) -> dict:
+    training = cost.seconds(lambda: model.fit(data.X_train, data.y_train))
+    predicting = cost.seconds(lambda: model.predict(data.X_test), repeats=2)
+    return scores.summary(data.y_test, model.predict(data.X_test)) | {
+        "training seconds": training,
+        "microseconds a flow": 1e6 * predicting / len(data.y_test),
+        "stored kB": cost.stored_kilobytes(model),
+    }
+
+
+def compare(models: dict, flows: Flows, in_pool: np.ndarray) -> pd.DataFrame:
+    """Return a row for each split and model."""
+    rows = {}
+    for k in range(splits):
+        data = prepare(
+            flows.features, flows.labels, **inputs, sides=draw_sides(flows, in_pool, seed + k)
+        )
+        rows |= {(k, name): measure(clone(model), data) for name, model in models.items()}
+    return pd.DataFrame(rows).T.rename_axis(["split", "model"])
+
+
+# %%
+results = compare(models, flows, in_pool)
+macro_f1 = results["macro_f1"].unstack()
+macro_f1 = macro_f1[macro_f1.median().sort_values(ascending=False).index]
+macro_f1.round(3)
+
+# %% [markdown]
+# Read along any one row and you have the kind of table that a paper prints. Read down a column and
+# you see how much that table depends on luck: one model's score moves by several points from split
+# to split.
+
+# %%
+fig, axes = plt.subplots(1, 2, figsize=(10, 2.9), sharey=True)
+plots.dots(macro_f1, "Macro F1", "a dot a split, a bar at the median", axes[0])
+plots.dots(results["accuracy"].unstack()[macro_f1.columns], "Accuracy", "accuracy", axes[1])
+lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().items()})
+
+# %% [markdown]
+# **The trees win.** The random forest and XGBoost are ahead of all three of the papers' networks,
+# in macro F1 and in accuracy. This is a common result on tables. A tree asks whether one feature is
+# above a threshold, so it can pick out an exact window size or packet length with two questions. A
+# network has to build such sharp edges out of many smooth parts.
+#
+# The other surprise is logistic regression. With these few rows, and with quantile scaling to do
+# the bending for it, a single linear layer is about level with the networks.
+#
+# ## Is the difference real?
+#
+# Some of the rows of dots overlap. But comparing them as separate clouds throws information away,
+# because all the models saw the same splits. A split with hard test rows tends to pull every model
+# down. So we subtract, split by split, and study the differences $d_1, \dots, d_k$. This is a
+# **paired** comparison.
+#
+# If their mean is $\bar d$ and their standard deviation $s$, the textbook **standard error** of the
+# mean is $s / \sqrt{k}$. It assumes $k$ independent experiments, and we have seen that our splits
+# share most of their rows. Nadeau and Bengio proposed a correction for that overlap:
+#
+# $$
+# \mathrm{SE} = s \, \sqrt{\frac{1}{k} + \frac{n_\mathrm{test}}{n_\mathrm{train}}}.
+# $$
+#
+# The second term doesn't shrink as $k$ grows. You can't get certainty by reshuffling the same rows.
+# A 95% interval is $\bar d$ plus or minus a few standard errors; Student's *t* distribution says
+# how many.
+
+# %%
+from scipy import stats
+
+d = macro_f1["random forest"] - macro_f1["lightweight MLP"]
+test_to_train = 0.25 / 0.75
+error = d.std(ddof=1) * np.sqrt(1 / splits + test_to_train)
+margin = stats.t.ppf(0.975, splits - 1) * error
+print(f"forest minus MLP: {d.mean():.3f}, from {d.mean() - margin:.3f} to {d.mean() + margin:.3f}")
+
+packaged = scores.paired_test(macro_f1["random forest"], macro_f1["lightweight MLP"], test_to_train)
+assert np.isclose(packaged["low"], d.mean() - margin, equal_nan=True)
+
+# %% [markdown]
+# The package's `paired_test` agrees, so we use it to set every model against the forest, on both
+# scores.
+
+
+# %%
+def draw_differences(results: pd.DataFrame, what: object) -> None:
+    fig, axes = plt.subplots(1, 2, figsize=(10, 2.7), sharey=True)
+    for ax, (score, title) in zip(
+        axes, {"macro_f1": "Macro F1", "accuracy": "Accuracy"}.items(), strict=True
+    ):
+        table = results[score].unstack(sort=False)
+        forest = table.pop("random forest")
+        tests = table.apply(
+            lambda other, b=forest: pd.Series(scores.paired_test(other, b, test_to_train))
+        ).T
+        ax.errorbar(
+            tests["difference"], tests.index, xerr=tests["high"] - tests["difference"], fmt="o"
+        )
+        ax.axvline(0, color="black", lw=0.8)
+        ax.set(
+            title=f"{title} on {lesson.title(what)}",
+            xlabel="minus the forest's, with a 95% interval",
+        )
+
+
+draw_differences(results, lesson.datasets[0])
+
+# %% [markdown]
+# An interval that lies wholly to the left of zero is good evidence that the model is worse than the
+# forest on this data. One that crosses zero doesn't show that two models are equal. It shows that
+# this experiment can't tell them apart. The intervals for macro F1 are mostly the wider, because a
+# few infiltration rows decide a seventh of it.
+#
+# Two cautions. Each interval of this kind misses the truth about one time in twenty, and we have
+# drawn ten. And they all speak about *this sample*. They say nothing about another network, or
+# another year.
+#
+# ## Another dataset
+#
+# One dataset is one piece of evidence. We repeat the whole procedure, tuning included, on 8,000
+# flows of UNSW-NB15.
+
+# %%
+if len(lesson.datasets) > 1:  # with data of your own there is no second dataset
+    flows, in_pool = load_with_pool(lesson.datasets[1])
+    models = tune_all(flows, in_pool)
+    second = compare(models, flows, in_pool)
+    draw_differences(second, lesson.datasets[1])
+    medians = second["macro_f1"].groupby("model").median()
+    lesson.record({f"second_{name}_macro_f1": value for name, value in medians.items()})
+
+# %% [markdown]
+# The trees lead here too. The order of the networks among themselves is less steady, which is a
+# reason to distrust any ranking that rests on one dataset.
+#
+# ## Class weights
+#
+# Lesson 4 left several classes of UNSW-NB15 almost never predicted. The usual remedy is to make
+# their errors cost more. With **balanced class weights**, each row's loss is multiplied by a factor
+# that gives every class the same total weight. We try it on the lightweight MLP.
+
+# %%
+weighting, predictions = {}, {}
+for k in range(splits):
+    data = prepare(
+        flows.features, flows.labels, **inputs, sides=draw_sides(flows, in_pool, seed + k)
+    )
+    for name, weights in {"unweighted": None, "balanced": "balanced"}.items():
+        model = clone(models["lightweight MLP"]).set_params(class_weight=weights)
+        predictions[name] = model.fit(data.X_train, data.y_train).predict(data.X_test)
+        table = scores.per_class(data.y_test, predictions[name])
+        weighting[name, k] = table[["recall", "precision", "f1"]].mean().add_prefix("macro ")
+        weighting[name, k]["accuracy"] = np.mean(predictions[name] == data.y_test)
+pd.DataFrame(weighting).T.groupby(level=0, sort=False).median().round(3)
+
+# %%
+plots.recalls(data.y_test, predictions, "The lightweight MLP on the last split")
+
+# %% [markdown]
+# Weights raise the recall of the rare classes, and pay for it with the recall of the common ones.
+# Less recall on normal traffic means more false alarms. The model has not learnt more. It has moved
+# its boundaries. Whether that is an improvement depends on what a missed attack costs you, compared
+# with an analyst's wasted hour.
+#
+# ## Score against cost
+#
+# A detector has to fit somewhere, and to keep up with the traffic. Here are the models of our first
+# comparison again, placed by what they cost.
+
+# %%
+typical = results.groupby("model", sort=False).median()
+fig, axes = plt.subplots(1, 3, figsize=(10.5, 3.3), sharey=True)
+for ax, column in zip(axes, ["stored kB", "microseconds a flow", "training seconds"], strict=True):
+    for (name, row), marker in zip(typical.iterrows(), "o^vsDP", strict=False):
+        ax.semilogx(row[column], row["macro_f1"], marker, ms=8, label=name)
+    ax.set(xlabel=f"{column} (log scale)")
+    ax.tick_params(axis="x", which="minor", labelbottom=False)
+    ax.grid()
+axes[0].set_ylabel("median macro F1")
+axes[2].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+fig.suptitle("Up is better, and left is cheaper")
+plt.show()
+
+# %%
+typical.drop(columns="weighted_f1").round(3)
+
+# %% [markdown]
+# The times depend on your machine, and are for flows handled in bulk. The pattern matters more. The
+# forest is by far the largest model, because it stores every question of a hundred trees. The
+# lightweight MLP is tens of times smaller, and faster too. MLP-AS is the slowest to train and to
+# run, and doesn't score enough to make up for it.
+#
+# So which would we pick? On a server, XGBoost or the forest. On a device with kilobytes to spare,
+# one of the small models, and we would know what we were giving up. Lesson 7 goes down that road.
+#
+# ## Exercises
+#
+# ### Exercise 1: balanced weights
+#
+# `counts` holds the number of training rows in each class. Return a weight for each class, such
+# that every class has the same total weight, and the average *row* has a weight of 1.
+
+
+# %% answer="balanced_weights"
+def balanced_weights(counts: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return counts.sum() / (len(counts) * counts)
+    ### END SOLUTION
+
+
+# %% check="balanced_weights"
+lesson.check("comparing.balanced_weights", balanced_weights)
+
+# %% [markdown]
+# ### Exercise 2: the textbook test
+#
+# `a` and `b` hold two models' scores on the same splits. Return the paired *t* statistic without
+# our correction: the mean of the differences `a - b`, divided by its textbook standard error. With
+# five splits and our ratio of 1/3, by what factor does it overstate the corrected one?
+
+
+# %% answer="paired_t"
+def paired_t(a: np.ndarray, b: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    # It overstates by sqrt((1/5 + 1/3) / (1/5)), which is about 1.6.
+    d = a - b
+    return d.mean() / (d.std(ddof=1) / np.sqrt(len(d)))
+    ### END SOLUTION
+
+
+# %% check="paired_t"
+lesson.check("comparing.paired_t", paired_t)
+
+# %% [markdown]
+# ### Exercise 3: the shortlist
+#
+# A model is worth considering unless some other model is both cheaper and better. Given each
+# model's cost and score, return True or False for each.
+
+
+# %% answer="worth_considering"
+def worth_considering(costs: np.ndarray, results: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    beaten_by = (costs < costs[:, None]) & (results > results[:, None])
+    return ~beaten_by.any(axis=1)
+    ### END SOLUTION
+
+
+# %% check="worth_considering"
+lesson.check("comparing.worth_considering", worth_considering)
+
+# %% [markdown]
+# ### Exercise 4: the authors reply
+#
+# Imagine that you wrote the MLP-AS paper and have just read this lesson. Give your two best
+# objections to our comparison. For each, describe an experiment that would settle it, and the
+# result that would make you concede.
+
+# %% [markdown] answer="reply"
+# First, 6,000 training rows are few, and networks usually gain more from data than trees do. Train
+# all the models on growing shares of the full dataset and plot the paired difference against the
+# number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
+# *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
+# third the size of its training set. Give every model the same hours of search over several
+# settings. I would concede if the interval still favoured the trees.
+
+# %% [markdown]
+# ## What we found
+#
+# - On both datasets, tree ensembles beat the three networks. A paper without such a baseline hasn't
+#   shown that a network is needed.
+# - One split can mislead. Compare models split by split, and allow for the overlap between splits.
+# - Class weights trade false alarms for recall.
+# - The small models win on size, which is a real reason to choose one.
+#
+# ## Sources
+#
+# - Nadeau and Bengio, "Inference for the Generalization Error", Machine Learning 52 (2003), for the
+#   corrected standard error.
+# - The companions in `papers/` run each paper's own baselines, among them an SVM, a deep belief
+#   network and an LSTM.

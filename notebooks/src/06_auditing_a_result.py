@@ -1,0 +1,516 @@
+# %% [markdown]
+# # 6. Auditing a result
+#
+# **Should I believe 99%?**
+#
+# Nearly every paper on intrusion detection reports about 99%, and yet intrusions go on. The scores
+# are usually computed correctly. They just answer an easier question than the one we care about. In
+# this lesson we take some good-looking scores apart, our own included. By the end you will be able
+# to
+#
+# - find a column that gives the answer away;
+# - choose a split that asks the question you mean;
+# - turn a false positive rate into false alarms a day, and set a threshold;
+# - read a paper with a checklist in hand.
+#
+# **You need** lessons [1](01_dataset_cleaning.ipynb) and [5](05_comparing_models.ipynb). **Time:**
+# about 90 minutes.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
+seed = 0  # decides every random choice
+
+# %% tags=["set-up"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import RandomForestClassifier
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.clean import fingerprints
+from idslab.data.prepare import TEST, TRAIN, Prepared, prepare, split
+from idslab.evaluation import plots, probes, scores
+
+lesson = start(
+    uses=["ciciot2023", "unsw-nb15", "nsl-kdd", "cicids2017-corrected", "cicids2017"],
+    source=source,
+    size=size,
+    seed=seed,
+    paper_time="10 minutes",
+)
+
+# %% [markdown]
+# Most of our experiments use a small random forest. It is quick, and it won lesson 5, so no failure
+# below can be blamed on a weak model. Several of them do things wrongly on purpose, and say so.
+
+# %%
+seeds = [seed + k for k in range(lesson.by_size(1, 3, 5))]
+
+
+def forest(data: Prepared) -> RandomForestClassifier:
+    model = RandomForestClassifier(lesson.by_size(5, 20, 100), random_state=seed)
+    return model.fit(data.X_train, data.y_train)
+
+
+def is_right(data: Prepared) -> np.ndarray:
+    """Train a forest, and say for each test row whether it got that row right."""
+    return forest(data).predict(data.X_test) == data.y_test
+
+
+# %% [markdown]
+# ## A shortcut
+#
+# In lesson 2, quantile scaling lifted our accuracy on CICIoT2023 by over ten points, and we
+# promised to find out why. The first probe of any dataset is to give a decision tree *one column at
+# a time*. Telling attacks apart ought to take several features.
+
+# %%
+iot = lesson.load("ciciot2023", classes="lightweight-mlp")
+alone = probes.single_feature_accuracy(iot.features, iot.labels, seed)
+guessing = iot.labels.value_counts(normalize=True).max()
+
+fig, (left, right) = plt.subplots(1, 2, figsize=(10, 3.2))
+left.barh(alone.index[5::-1], alone.iloc[5::-1])
+left.axvline(guessing, color="black", ls="--")
+left.set(title="The best single columns", xlabel="accuracy (dashed: guessing the largest class)")
+for name in ["DoS", "DDoS", "Mirai"]:
+    iat = iot.features["IAT"][iot.labels == name] / 1e6
+    right.hist(iat, 90, range=(82.9, 83.8), color=plots.colour(name), label=name)
+right.set(title="The column IAT in the three floods", xlabel="IAT (millions)", ylabel="flows")
+right.legend()
+plt.show()
+
+# %% [markdown]
+# One column does almost the whole job. `IAT` is meant to be the time between packets, which in a
+# flood should be tiny. Instead it is about 83 million, and each family occupies its own narrow
+# bands. Computers count time in seconds since 1970. Watch what happens if we multiply by 20 and
+# read the result as such a date.
+
+# %%
+typical = iot.features["IAT"].astype(float).groupby(iot.labels).median()[["DoS", "DDoS", "Mirai"]]
+pd.to_datetime(20 * typical, unit="s").dt.date.to_frame("median IAT × 20, as a date")
+
+# %% [markdown]
+# These are plausible dates for recording a dataset published in 2023. The column appears to say
+# *when each attack was run*. That is a **shortcut**: a feature that predicts the label in this
+# dataset for a reason that won't hold anywhere else. Min-max scaling squeezed the bands together,
+# and quantile scaling spread them out for the network to read. Let us take the column away.
+
+
+# %%
+def mlp_accuracy(features: pd.DataFrame, seed: int) -> float:
+    data = prepare(features, iot.labels, scaling="quantile", seed=seed)
+    model = idslab.LightweightMLPClassifier(epochs=lesson.by_size(5, 100, 100), random_state=seed)
+    return model.fit(data.X_train, data.y_train).score(data.X_test, data.y_test)
+
+
+versions = {"with IAT": iot.features, "without IAT": iot.features.drop(columns="IAT")}
+shortcut = pd.DataFrame({name: [mlp_accuracy(x, s) for s in seeds] for name, x in versions.items()})
+lesson.record(shortcut.median())
+
+# %% [markdown]
+# Most of the gain was the calendar. Our split was clean, our scaler saw only training rows, and the
+# score misled us all the same.
+#
+# ## A leaked column
+#
+# The UNSW-NB15 file has two columns beside its 42 features and its class. `id` is the row number,
+# and `label` is 1 for an attack and 0 otherwise. Neither exists when a real flow arrives. Both are
+# easy to leave in by accident, by writing "all columns but the target". We do so on purpose, and
+# for this section we keep the repeats and split at random, as a hurried script would.
+
+# %%
+unsw = lesson.load("unsw-nb15", keep_repeats=True)
+careless = split(unsw.features, unsw.labels, seed=seed, ignore_twins=True)
+versions = {
+    "42 features": unsw.features,
+    "with id": unsw.features.assign(id=unsw.context["id"]),
+    "with label": unsw.features.assign(label=(unsw.labels != "Normal").astype(int)),
+}
+right = {
+    name: is_right(prepare(x, unsw.labels, text="codes", sides=careless))
+    for name, x in versions.items()
+}
+pd.DataFrame(right).mean().to_frame("accuracy").round(3)
+
+# %%
+by_position = pd.crosstab(unsw.context["id"] // 1000, unsw.labels, normalize="index")
+ax = by_position.plot.area(color=[plots.colour(name) for name in by_position], lw=0, figsize=(8, 3))
+ax.set(
+    title="The classes along the file", xlabel="id (thousands)", ylabel="share of rows", ylim=(0, 1)
+)
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %% [markdown]
+# That `label` helps is no surprise. But the innocent row number helps about as much, and the figure
+# shows why: the file is stored in blocks, so a row's position says whether it is normal. Both are
+# candidates for the unnamed 43rd input of lesson 4. Neither takes us anywhere near 99.7%.
+#
+# ## Twins, and the ceiling
+#
+# The same careless split has put many twins on both sides. In lesson 1, a twin in training made a
+# test row almost impossible to get wrong. Here the story has a twist, because twins in this file
+# often disagree about their label.
+
+# %%
+rows = pd.DataFrame({"twins": fingerprints(unsw.features), "label": unsw.labels})
+seen = rows["twins"].isin(rows["twins"][careless == TRAIN])
+disputed = rows.groupby("twins")["label"].transform("nunique") > 1
+kind = np.select(
+    [~seen, ~disputed], ["new", "twin in training, labels agree"], "twin in training, labels differ"
+)
+
+outcome = pd.Series(right["42 features"]).groupby(kind[careless == TEST])
+lesson.record(
+    {
+        "twin_share": seen[careless == TEST].mean(),
+        "ceiling": probes.ceiling(unsw.features, unsw.labels),
+    }
+)
+outcome.agg(test_rows="size", accuracy="mean").round(3)
+
+# %% [markdown]
+# The overall score blends three quite different things. Undisputed twins are a test of memory, and
+# are nearly all right. Disputed twins can't all be right whatever we do, and they set the ceiling
+# that we met in lesson 4. Only the new rows say anything about new traffic. Here the first two
+# effects happen to pull in opposite directions, so don't assume that repeats always raise a score.
+# Measure it.
+#
+# ## What does the split ask?
+#
+# A random split asks: *can you recognise more of the same?* A detector in service faces later
+# traffic, and attacks that nobody has labelled yet. Other splits come closer to that.
+#
+# **Unfamiliar attacks.** NSL-KDD comes with an official test file that contains 17 attack types
+# absent from its training file. We ask only "attack or not?", first on a random fifth of the
+# training file and then on the official test file.
+
+# %%
+known = lesson.load("nsl-kdd", classes="original", part="train")
+official = lesson.load("nsl-kdd", classes="original", part="test")
+data = prepare(
+    known.features, known.labels.where(known.labels == "normal", "attack"), text="codes", seed=seed
+)
+detector = forest(data)
+
+X_official = data.preprocessor.transform(official.features)
+found = (detector.predict(X_official) == "normal") == (official.labels == "normal")
+lesson.record(
+    {"random_split": detector.score(data.X_test, data.y_test), "official_split": found.mean()}
+)
+
+groups = official.labels.isin(known.labels).map({True: "familiar attack", False: "new attack"})
+found.groupby(groups.mask(official.labels == "normal", "normal")).agg(
+    test_rows="size", right="mean"
+).round(3)
+
+# %% [markdown]
+# It is the same model both times, and it loses about twenty points. Most of the new attacks pass as
+# normal, and so do many flows of attacks that it knows by name.
+#
+# **Later traffic.** The corrected CICIDS2017 has the time of every flow. Each attack was run in a
+# single spell, so cutting the whole week at one moment would leave entire classes on one side.
+# Instead we cut within each class: train on its earliest 80%, and test on its latest 20%. We drop
+# the destination port, which would identify most of these attacks by itself, and then the new
+# repeats that this leaves.
+#
+# **A missing family.** Harder still, we remove one family from training altogether, and ask whether
+# its flows are at least flagged as *some* attack.
+
+# %%
+cic = lesson.load("cicids2017-corrected")
+features = cic.features.drop(columns="Dst Port").drop_duplicates()
+labels = cic.labels[features.index]
+times = pd.to_datetime(cic.context["Timestamp"][features.index], format="ISO8601")
+
+at_random = split(features, labels, seed=seed)
+by_time = np.where(times.groupby(labels).rank(pct=True) > 0.8, TEST, TRAIN)
+
+
+# %%
+
+
+def flagged(sides: np.ndarray) -> pd.DataFrame:
+    """Count each class's test rows, and those that a forest calls an attack of any kind."""
+    data = prepare(features, labels, sides=sides)
+    alarm = pd.Series(forest(data).predict(data.X_test) != "Benign")
+    return alarm.groupby(data.y_test).agg(["sum", "size"])
+
+
+families = labels.value_counts().index.drop("Benign")
+left_out = pd.concat(flagged(np.where(labels == name, TEST, TRAIN)) for name in families)
+counts = {
+    "random split": flagged(at_random),
+    "split by time": flagged(by_time),
+    "family left out": left_out,
+}
+
+# %%
+fig, ax = plt.subplots(figsize=(8, 3.8))
+for at, (name, table) in enumerate(counts.items()):
+    table = table.reindex(families).dropna().astype(int)
+    heights = families.get_indexer(table.index) + 0.25 * (at - 1)
+    bounds = np.transpose([scores.wilson_interval(*row) for row in table.to_numpy()])
+    (dots,) = ax.plot(table["sum"] / table["size"], heights, "osD"[at], label=name)
+    ax.hlines(heights, *bounds, color=dots.get_color())
+ax.set_yticks(range(len(families)), [f"{name} ({(labels == name).sum():,})" for name in families])
+ax.set(
+    title="Three questions, one dataset", xlabel="share flagged as an attack, with its 95% interval"
+)
+ax.set(ylabel="family (all its rows)", ylim=(len(families) - 0.5, -0.5))
+ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %% [markdown]
+# At random, nearly everything is found. By time, the result depends on the family: where one tool
+# ran unchanged, its last flows look like its first, and where the attack moved on to something
+# else, recall can fall. With a family left out, most of it usually goes unnoticed. A classifier
+# learns the attacks that it was shown. It doesn't learn "attack".
+#
+# ## Are the labels right?
+#
+# Researchers who went back to the packets of CICIDS2017 found flows cut in the wrong places, and
+# flows labelled as attacks that carried no attack at all. How much of our error on the original is
+# due to that? The two samples differ in other ways too, so we level those first: the same columns,
+# no ports, and the same number of rows in each class. The releases spell their column names
+# differently, so we match names by the words in them.
+
+
+# %%
+def by_words(features: pd.DataFrame) -> pd.DataFrame:
+    """Rename "Total Backward Packets" and "Total Bwd packets" alike."""
+    words = (
+        features.columns.str.lower().str.replace("backward", "bwd").str.replace("forward", "fwd")
+    )
+    words = words.str.replace("packets", "packet").str.split("[ _/]")
+    return features.set_axis([" ".join(sorted(name)) for name in words], axis=1)
+
+
+releases = {"original": lesson.load("cicids2017"), "corrected": cic}
+tables = {name: by_words(flows.features) for name, flows in releases.items()}
+shared = [
+    column
+    for column in tables["original"]
+    if column in tables["corrected"] and "port" not in column
+]
+tables = {
+    name: tables[name][shared].assign(label=flows.labels).drop_duplicates()
+    for name, flows in releases.items()
+}
+sizes = (
+    pd.concat([table["label"].value_counts() for table in tables.values()], axis=1)
+    .dropna()
+    .min(axis=1)
+)
+print(f"{len(shared)} shared columns, and {sizes.sum():,.0f} rows from each release")
+
+# %%
+errors = {name: [] for name in tables}
+for name, table in tables.items():
+    for s in seeds:
+        shuffled = table.sample(frac=1, random_state=s)
+        matched = shuffled[shuffled.groupby("label").cumcount() < shuffled["label"].map(sizes)]
+        errors[name].append(
+            100 * np.mean(~is_right(prepare(matched[shared], matched["label"], seed=s)))
+        )
+plots.dots(
+    errors,
+    "The same forest on two releases of the same traffic",
+    "test rows wrong (%), a dot a split",
+)
+lesson.record({f"{name}_error_percent": np.median(values) for name, values in errors.items()})
+
+# %% [markdown]
+# On the corrected release most of the errors are gone. So much of what a new model could "gain" on
+# the original is skill at imitating faults. We can't credit the labels alone, because the
+# correction also changed how flows are cut and measured, and the two samples hold different flows.
+#
+# ## Base rates
+#
+# Our samples are packed with attacks. A real network is not. Suppose that it carries a million
+# flows a day, and that one in ten thousand is hostile. Both numbers are our assumptions; try your
+# own. The share of attacks is called the **base rate**, and the share of benign flows that raise an
+# alarm is the **false positive rate**.
+#
+# A forest gives each flow a score, the share of its trees that vote "attack", and we raise the
+# alarm above some **threshold**. So far that has been one half. To choose a better one we use
+# validation rows, and pick the lowest threshold that flags at most one benign flow in a thousand.
+
+# %%
+binary = lesson.load("cicids2017", classes="binary")
+data = prepare(binary.features, binary.labels, validation=0.2, seed=seed)
+detector = RandomForestClassifier(lesson.by_size(10, 100, 100), random_state=seed).fit(
+    data.X_train, data.y_train
+)
+on_validation, on_test = (
+    detector.predict_proba(X)[:, 0] for X in (data.X_validation, data.X_test)
+)  # 0: Attack
+chosen = np.quantile(on_validation[data.y_validation == "Benign"], 0.999, method="higher")
+flows_a_day, base_rate = 1_000_000, 1 / 10_000
+
+
+def a_day(threshold: float) -> dict:
+    """Scale the rates on the test rows up to one day's traffic."""
+    alarm = on_test > threshold
+    caught = alarm[data.y_test == "Attack"].mean() * flows_a_day * base_rate
+    false = alarm[data.y_test == "Benign"].mean() * flows_a_day * (1 - base_rate)
+    accuracy = np.mean(alarm == (data.y_test == "Attack"))
+    return {
+        "threshold": threshold,
+        "test accuracy": accuracy,
+        "attacks caught": caught,
+        "false alarms": false,
+    }
+
+
+pd.DataFrame({"one half": a_day(0.5), "chosen": a_day(chosen)}).T.round(3)
+
+# %%
+curve = pd.DataFrame([a_day(threshold) for threshold in np.linspace(0.02, 0.98, 49)])
+fig, ax = plt.subplots()
+ax.plot(curve["false alarms"], curve["attacks caught"], color=plots.GREY)
+for name, threshold, marker in [
+    ("threshold one half", 0.5, "o"),
+    ("chosen threshold", chosen, "s"),
+]:
+    ax.plot(
+        a_day(threshold)["false alarms"],
+        a_day(threshold)["attacks caught"],
+        marker,
+        ms=8,
+        label=name,
+    )
+ax.set_xscale("symlog", linthresh=100)
+ax.set(
+    title="A day with 100 hostile flows in a million",
+    xlabel="false alarms (log scale)",
+    ylabel="attacks caught",
+)
+ax.legend()
+plt.show()
+
+# %% [markdown]
+# A detector that is about 99% accurate finds nearly all of the hundred attacks, and buries them
+# under thousands of false alarms. Only a few alarms in a hundred are real. Forgetting this is the
+# **base-rate fallacy**. A higher threshold removes half or more of the false alarms, at the price
+# of missed attacks.
+#
+# Notice also how little we know about the left of this plot. We have about 3,400 benign test rows,
+# so each one stands for some 300 alarms a day. To promise ten a day, we would need hundreds of
+# thousands.
+#
+# ## A checklist
+#
+# The probes that need no special knowledge are packaged as `idslab.audit`, which is also a command:
+# `idslab audit FILE`. Run it before you train anything.
+
+# %%
+idslab.audit(unsw, seed)
+
+# %% [markdown]
+# The rest takes reading. Here are our questions, put to the three papers and to ourselves. "Not
+# stated" means only that we found nothing in the text available to us, which for two of the papers
+# lacks the tables. It doesn't mean that the authors did it wrongly.
+#
+# | Question | Lightweight MLP | MLP-AS | Levenberg-Marquardt | This course |
+# |---|---|---|---|---|
+# | Is every input accounted for? | Nearly; 46 inputs would include `IAT` | 49 columns, but also 25 components | 43 inputs, where the file has 42 | Yes, but lesson 2 used `IAT` |
+# | Are twins kept off the test side? | Not stated | Not stated | Not stated | Yes; near twins are not |
+# | Is anything tested on later or unseen attacks? | Not stated | Not stated | Not stated | Only in this lesson |
+# | Are rare classes scored? | Yes, each class | Yes, its main subject | A confusion matrix | Yes, some on under ten rows |
+# | Are there several splits? | Not stated | Not stated | Not stated | Three to five |
+# | Is there a tree ensemble to beat? | No; other networks, quoted | No; five other baselines | Yes | Yes, and it wins |
+# | Are label errors considered? | Not stated | Not stated | Not stated | Only in this lesson |
+# | Are false alarms given at a real base rate? | Not stated | Not stated | Not stated | At an assumed one |
+#
+# Our own column is not spotless. Our CICIDS2017 sample has unnatural class shares, our CICIoT2023
+# sample is a ten-thousandth of the whole, and all five datasets were staged in laboratories.
+#
+# ## Exercises
+#
+# ### Exercise 1: the ceiling
+#
+# Rows with the same number in `groups` are twins. Return the best accuracy that any classifier
+# could have on these rows.
+
+
+# %% answer="ceiling"
+def ceiling(groups: np.ndarray, labels: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    return pd.crosstab(groups, labels).max(axis=1).sum() / len(labels)
+    ### END SOLUTION
+
+
+# %% check="ceiling"
+lesson.check("auditing.ceiling", ceiling)
+
+# %% [markdown]
+# ### Exercise 2: is this alarm real?
+#
+# Return the share of alarms that are real attacks. Then try a recall of 0.99, a false positive rate
+# of 0.01, and one attack in ten thousand flows.
+
+
+# %% answer="alarm_precision"
+def alarm_precision(recall: float, false_positive_rate: float, attack_share: float) -> float:
+    ### BEGIN SOLUTION
+    real = recall * attack_share  # with the numbers above, just under 1% of the alarms
+    return real / (real + false_positive_rate * (1 - attack_share))
+    ### END SOLUTION
+
+
+# %% check="alarm_precision"
+lesson.check("auditing.alarm_precision", alarm_precision)
+
+# %% [markdown]
+# ### Exercise 3: an alarm budget
+#
+# `benign_scores` holds a detector's scores on benign validation flows, all different. A flow raises
+# an alarm if its score is *above* the threshold. Without `np.quantile`, return the lowest threshold
+# at which the share of alarms is at most `rate`.
+
+
+# %% answer="threshold"
+def lowest_threshold(benign_scores: np.ndarray, rate: float) -> float:
+    ### BEGIN SOLUTION
+    allowed = int(rate * len(benign_scores))
+    return np.sort(benign_scores)[-allowed - 1]
+    ### END SOLUTION
+
+
+# %% check="threshold"
+lesson.check("auditing.threshold", lowest_threshold)
+
+# %% [markdown]
+# ### Exercise 4: review a claim
+#
+# A vendor writes: "Our model is 99.6% accurate on CICIoT2023 with a random 80/20 split, so it will
+# stop zero-day attacks (those never seen before) on your network." You may ask for three
+# experiments. Which three, and what would each have to show?
+
+# %% [markdown] answer="vendor"
+# First, the score without `IAT`, beside that of a tree on each single column. It must stay high, or
+# the model is reading the calendar. Second, each attack family left out of training in turn, since
+# that is what the zero-day claim means and a random split never tests it. Most of the missing
+# family must be flagged. Third, a week on benign traffic from my own network, at a threshold fixed
+# beforehand. The dataset is nearly all floods, so its accuracy says next to nothing about false
+# alarms, and they must be few enough for my staff to read.
+
+# %% [markdown]
+# ## What we found
+#
+# - One column can carry a whole score. Try each alone, and ask how the best was measured.
+# - A random split tests more of the same. On unfamiliar attacks our best model did far worse.
+# - At a realistic base rate, 99% accuracy can mean that almost every alarm is false.
+# - So believe the 99%, as the answer to the question that was asked. Then find out what that
+#   question was.
+#
+# ## Sources
+#
+# - Arp et al. 2022, arXiv:2010.09470, on ten pitfalls of machine learning in security.
+# - Axelsson 2000, on the base-rate fallacy in intrusion detection.
+# - Engelen et al. 2021, doi:10.1109/SPW53761.2021.00009, and Liu et al. 2022,
+#   doi:10.1109/CNS56114.2022.9947235, on the errors in CICIDS2017.

@@ -1,0 +1,447 @@
+# %% [markdown]
+# # 7. On the device
+#
+# **Will it fit on a sensor?**
+#
+# The paper of lesson 2 calls its network lightweight, and leaves making it lighter still to future
+# work. Let us do that work. We imagine a sensor built on a cheap microcontroller, with no Python,
+# no operating system, and 8 kB to spare for our weights. We may give up half a point of accuracy.
+# By the end you will be able to
+#
+# - prune a network, and say why that saves less than it seems to;
+# - distil a large network into a small one;
+# - run a network in 8-bit integers;
+# - export it as C, and prove that the C gives the same answers.
+#
+# **You need** [lesson 2](02_lightweight_mlp.ipynb). You don't need to know C. **Time:** about 80
+# minutes.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
+seed = 0  # decides every random choice
+
+# %% tags=["set-up"]
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import torch
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.prepare import TEST, VALIDATION, prepare
+from idslab.evaluation import cost, plots, scores
+
+lesson = start(uses=["nsl-kdd"], source=source, size=size, seed=seed, paper_time="5 minutes")
+epochs = lesson.by_size(5, 15, 100)
+
+# %% [markdown]
+# ## The starting point
+#
+# We train the network of lesson 2 again. This time we have choices to make, so we keep validation
+# rows to make them with. The test rows wait until everything is settled.
+
+# %% tags=["nbval-check-output"]
+flows = lesson.load("nsl-kdd", classes="lightweight-mlp")
+data = prepare(flows.features, flows.labels, text="drop", validation=0.15, seed=seed)
+full = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=seed)
+full.fit(data.X_train, data.y_train)
+print(f"{full.n_parameters_:,} parameters of 4 bytes each: {4 * full.n_parameters_ / 1000:.1f} kB")
+
+# %% [markdown]
+# That is almost seven times our budget. The size is the number of weights times the bytes in each,
+# so there are two ways down: fewer weights, or smaller ones. We try two methods for the first and
+# one for the second.
+#
+# ## Pruning
+#
+# A weight near zero adds almost nothing to its sum. **Pruning** sets the smallest weights to
+# exactly zero, so that we need not store them. Here are the weights that we have.
+
+# %%
+weights = torch.cat([layer.weight.detach().flatten() for layer in full.network_.linear])
+cut = weights.abs().quantile(0.8).item()
+
+fig, ax = plt.subplots()
+ax.hist(weights, 150, log=True)
+ax.axvspan(-cut, cut, color=plots.ORANGE, alpha=0.35, label="the smallest 80%")
+ax.set(title="The weights of the full network", xlabel="weight", ylabel="count (log scale)")
+ax.legend()
+plt.show()
+
+# %% [markdown]
+# Most are small, and a few are many times larger. Cutting is simple: pick a threshold, and zero
+# everything below it in every layer.
+
+# %%
+from copy import deepcopy
+
+
+def cut_smallest(share: float) -> idslab.LightweightMLPClassifier:
+    model, threshold = deepcopy(full), weights.abs().quantile(share)
+    for layer in model.network_.linear:
+        layer.weight.data[layer.weight.abs() < threshold] = 0
+    return model
+
+
+def errors(model: idslab.LightweightMLPClassifier) -> float:
+    """Return the percentage of validation rows that a model gets wrong."""
+    return 100 * (1 - model.score(data.X_validation, data.y_validation))
+
+
+# %% [markdown]
+# Many small weights can add up to something, so the cut does damage. The remedy is to train a
+# little more with the zeros held in place, letting the survivors take over. The package's `prune`
+# makes the same cut and then retrains for two epochs.
+
+# %%
+from idslab.models.compress import distil, prune
+
+shares = [0.5, 0.7, 0.8, 0.9, 0.95]
+pruned = {share: prune(full, share, data.X_train, data.y_train) for share in shares}
+ours, theirs = cut_smallest(0.8).network_.linear[0], pruned[0.8].network_.linear[0]
+assert torch.equal(ours.weight == 0, theirs.weight == 0)
+
+fig, ax = plt.subplots()
+ax.semilogy(shares, [errors(cut_smallest(share)) for share in shares], "o-", label="cut")
+ax.semilogy(shares, [errors(pruned[share]) for share in shares], "s-", label="cut, then retrained")
+ax.axhline(errors(full), color=plots.GREY, ls="--", label="the full network")
+ax.set(title="Pruning", xlabel="share of weights removed", ylabel="validation rows wrong (%)")
+ax.legend()
+plt.show()
+
+# %% [markdown]
+# With retraining, nine weights in ten can go at little cost. But a zero saves nothing by itself. It
+# still takes four bytes, and the processor still multiplies by it. To gain, we must store only the
+# survivors, each with its position, and write special code to use them. At six bytes a survivor,
+# removing 90% leaves us just over budget.
+#
+# ## Distillation
+#
+# A network that is simply smaller needs no special code. We could train one on the labels, but we
+# have something richer: the full network. In **distillation** it becomes a *teacher*, and a small
+# *student* learns to imitate its probabilities.
+#
+# A label says "this is a smurf". The teacher can add "and it looks a little like normal traffic,
+# and nothing like a scan". Those hints are in probabilities too small to matter in the loss, so we
+# first soften them, by dividing the logits $o$ by a **temperature** $T$:
+#
+# $$
+# q = \mathrm{softmax}(o / T), \qquad L = -\sum_c q_c \log p_c,
+# $$
+#
+# where $p$ holds the student's probabilities. With a one-hot $q$, this is the cross-entropy of
+# lesson 2.
+
+# %%
+with torch.no_grad():
+    logits = full.network_(torch.from_numpy(data.X_train[data.y_train == "smurf"][:1]))[0]
+
+fig, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharey=True)
+for ax, temperature in zip(axes, [1, 2, 8], strict=True):
+    soft = torch.softmax(logits / temperature, dim=0)
+    bars = ax.barh(full.classes_, soft, color=[plots.colour(name) for name in full.classes_])
+    ax.bar_label(bars, fmt="{:.3f}", padding=2)
+    ax.set(
+        title=f"One smurf flow at T = {temperature}",
+        xlabel="the teacher's probability",
+        xlim=(0, 1.25),
+        xticks=[0, 0.5, 1],
+    )
+
+# %% [markdown]
+# A higher temperature keeps the order of the classes and brings out the runners-up. `distil` runs
+# the training loop of lesson 2 on such targets, with $T = 2$. Does the teacher really help? As a
+# control, we also train each small network directly on the labels.
+
+# %%
+from sklearn.base import clone
+
+students, table = {}, {}
+for hidden in [(8, 8), (16, 8), (32, 16), (64, 32)]:
+    students[hidden] = distil(full, hidden, data.X_train, epochs, temperature=2)
+    control = clone(full).set_params(hidden=hidden).fit(data.X_train, data.y_train)
+    table[str(hidden)] = {
+        "kB": 4 * control.n_parameters_ / 1000,
+        "% wrong, distilled": errors(students[hidden]),
+        "% wrong, from labels": errors(control),
+    }
+pd.DataFrame(table).T.rename_axis("hidden layers").round(2)
+
+# %% [markdown]
+# All of them come close to the full network, and the teacher makes little difference. The gaps
+# between the columns are of the size that another seed would give, so we claim no winner. With
+# 76,000 labelled rows and an easy problem, the labels already say enough. Distillation earns its
+# keep when labels are scarce, because the teacher can also mark flows that nobody has labelled.
+#
+# ## Quantisation
+#
+# Now for smaller weights. A 32-bit float has seven significant digits, and no weight needs so many.
+# **Quantisation** replaces each by a whole number $q$ from -127 to 127, which fits in one byte,
+# times a shared step $s$:
+#
+# $$
+# s = \frac{\max \lvert w \rvert}{127}, \qquad q = \mathrm{round}(w / s), \qquad w \approx s \, q.
+# $$
+#
+# We give each unit its own step, so that one large weight doesn't coarsen all the others.
+
+# %%
+W = students[32, 16].network_.linear[0].weight.detach().double().numpy()
+step = np.abs(W).max(axis=1, keepdims=True) / 127
+q = np.round(W / step).astype(np.int8)
+pd.DataFrame({"weight": W[0], "as a byte": q[0], "byte × step": q[0] * step[0]}).head().round(4)
+
+# %% [markdown]
+# The error is at most half a step. The gain is more than size, because many small processors have
+# no hardware for floats. If the inputs are bytes too, with a step of their own, then a unit's sum
+# is
+#
+# $$
+# \sum_i w_i x_i \approx s_w \, s_x \sum_i q_i \, u_i,
+# $$
+#
+# where $u_i$ are the input bytes, and the inner sum uses only integers. One multiplication then
+# converts it to the next layer's step. Even that needs no float: we multiply by a large integer,
+# and divide by $2^{24}$ by shifting bits.
+#
+# `quantise` does this for every layer. It runs the training rows through the network to learn how
+# large each unit's output gets. It also builds the min-max scaling into the model, since the sensor
+# has no scikit-learn, so the result takes *raw* features.
+
+# %% tags=["nbval-check-output"]
+from idslab.models.int8 import quantise
+
+scaler = data.preprocessor["scale"]
+small = {
+    hidden: quantise(model, scaler, data.X_train, data.columns)
+    for hidden, model in students.items()
+}
+assert np.array_equal(small[32, 16].layers[0].weights, q)
+print("The package's first layer has the same bytes as ours.")
+
+# %% [markdown]
+# Time to choose. Our rule: the smallest integer model that is within a quarter of a point of the
+# full network on the validation rows. That leaves the other quarter as a margin for luck on the
+# test rows.
+
+# %%
+raw = flows.features[data.columns].to_numpy()
+raw_validation, raw_test = raw[data.sides == VALIDATION], raw[data.sides == TEST]
+wrong = {
+    h: 100 * np.mean(model.predict(raw_validation) != data.y_validation)
+    for h, model in small.items()
+}
+
+good_enough = [hidden for hidden in small if wrong[hidden] <= errors(full) + 0.25]
+choice = good_enough[0] if good_enough else min(wrong, key=wrong.get)
+final = small[choice]
+print(f"We choose hidden layers {choice}: {final.n_bytes:,} bytes, with the scaling.")
+
+# %% [markdown]
+# ## Out of Python
+#
+# What remains is a few tables of numbers and a few loops. `to_c_header` writes them as one C file
+# that needs no library. This is the function at its heart, which computes one unit.
+
+# %% tags=["nbval-check-output"]
+from idslab.models.c_header import find_compiler, run_in_c, to_c_header
+
+header = to_c_header(final)
+print(header[header.index("static inline int64_t ids_unit") : header.index("/* The ReLU")])
+
+# %% [markdown]
+# To keep the file, run `open("ids_model.h", "w").write(header)`. A C program includes it and calls
+# `ids_predict(features)`.
+#
+# A model that has been translated is a new model until shown otherwise. Because the layers use only
+# integers, we can demand more than "close": the C must give the *same* class as Python on every
+# test row. If this machine has a C compiler, we check that now.
+
+# %%
+in_python = final.predict(raw_test)
+if find_compiler():
+    in_c, _ = run_in_c(final, raw_test)
+    assert np.array_equal(in_c, in_python)
+    print(f"C and Python agree on all {len(in_c):,} test rows.")
+else:
+    print("There is no C compiler here, so the C is not run, and its times are left out below.")
+
+# %% [markdown]
+# ## What did it cost?
+#
+# The choice is made, so we can open the test rows. For each model we measure its size, its
+# accuracy, the recall of its worst class, and its **latency**: the time to classify one flow that
+# arrives alone.
+
+
+# %%
+def measure(predicted: np.ndarray, n_bytes: float, seconds: float) -> dict:
+    recalls = scores.per_class(data.y_test, predicted)["recall"]
+    accuracy = np.mean(predicted == data.y_test)
+    return {
+        "kB": n_bytes / 1000,
+        "microseconds": 1e6 * seconds,
+        "accuracy": accuracy,
+        "worst recall": recalls.min(),
+    }
+
+
+def in_torch(model: idslab.LightweightMLPClassifier, n_bytes: float) -> dict:
+    one = torch.from_numpy(data.X_test[:1])
+    with torch.no_grad():
+        seconds = cost.seconds(lambda: model.network_(one), repeats=200)
+    return measure(model.predict(data.X_test), n_bytes, seconds)
+
+
+# %%
+results = {("full", ""): in_torch(full, 4 * full.n_parameters_)}
+for share, model in pruned.items():
+    biases = full.n_parameters_ - len(weights)
+    results["pruned", f"{share:.0%}"] = in_torch(model, 6 * (1 - share) * len(weights) + 4 * biases)
+for hidden, model in students.items():
+    results["distilled", str(hidden)] = in_torch(model, 4 * model.n_parameters_)
+for hidden, model in small.items():
+    seconds = run_in_c(model, raw_test)[1] if find_compiler() else np.nan
+    results["distilled, int8", str(hidden)] = measure(
+        model.predict(raw_test), model.n_bytes, seconds
+    )
+results = pd.DataFrame(results).T
+
+# %%
+fig, axes = plt.subplots(2, 2, figsize=(9.5, 5.5), sharex="col", sharey="row")
+for row, score in zip(axes, ["accuracy", "worst recall"], strict=True):
+    for ax, price in zip(row, ["kB", "microseconds"], strict=True):
+        for (kind, points), marker in zip(
+            results.groupby(level=0, sort=False), "*^so", strict=True
+        ):
+            ax.semilogx(
+                points[price], points[score], marker, ms=12 if kind == "full" else 6, label=kind
+            )
+    row[0].set_ylabel(f"test {score}")
+    row[0].axvline(8, color=plots.GREY, ls="--")
+axes[0, 0].axhline(results["accuracy"].iloc[0] - 0.005, color=plots.GREY, ls="--")
+axes[0, 0].set_title("Size, with our two limits dashed")
+axes[0, 1].set_title("Latency: int8 in C, the others in PyTorch")
+axes[1, 0].set_xlabel("kB (log scale)")
+axes[1, 1].set_xlabel("microseconds a flow (log scale)")
+axes[0, 1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %% [markdown]
+# We wanted the upper left corner of the first panel, and several models are in it. On the right,
+# the pruned networks are no faster than the full one, as we predicted. The integer models are far
+# faster, but most of that comes from leaving Python, whose overhead for one call dwarfs the
+# arithmetic. These times are for this computer. A microcontroller would be much slower, and we have
+# not measured one.
+#
+# The lower panels are a warning: the worst class moves far more than accuracy does. Let us look at
+# each class of the model that we chose.
+
+# %%
+by_full = full.predict(data.X_test)
+plots.recalls(data.y_test, {"full": by_full, "exported": in_python}, "Before and after")
+lesson.record(
+    {
+        "full_accuracy": np.mean(by_full == data.y_test),
+        "int8_accuracy": np.mean(in_python == data.y_test),
+        "int8_bytes": final.n_bytes,
+    }
+)
+
+# %% [markdown]
+# We are within both limits. The two large classes hardly notice the change, and what loss there is
+# falls on the small ones. When you compress a model, set a limit for each class that you care
+# about, and not only for the total.
+#
+# And remember what we have not built. The sensor must still turn packets into these 38 features,
+# which means keeping a table of recent connections. That could easily need more memory than the
+# network does.
+#
+# ## Exercises
+#
+# ### Exercise 1: prune a matrix
+#
+# Return a copy of the NumPy matrix `W` in which the given share of the weights, those that matter
+# least, are zero.
+
+
+# %% answer="prune"
+def prune_matrix(W: np.ndarray, share: float) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return np.where(np.abs(W) < np.quantile(np.abs(W), share), 0, W)
+    ### END SOLUTION
+
+
+# %% check="prune"
+lesson.check("device.prune", prune_matrix)
+
+# %% [markdown]
+# ### Exercise 2: one unit in bytes
+#
+# Without looking back, quantise the vector `w`. Return its integers, as an `np.int8` array, and
+# their step.
+
+
+# %% answer="to_int8"
+def to_int8(w: np.ndarray) -> tuple[np.ndarray, float]:
+    ### BEGIN SOLUTION
+    step = np.abs(w).max() / 127
+    return np.round(w / step).astype(np.int8), step
+    ### END SOLUTION
+
+
+# %% check="to_int8"
+lesson.check("device.to_int8", to_int8)
+
+# %% [markdown]
+# ### Exercise 3: a fraction without floats
+#
+# Between layers, the sensor must multiply integer `sums` by the fraction `multiplier / 2**shift`
+# and round to the *nearest* integer. Do that with integer operations only. `x >> k` divides by
+# $2^k$ and rounds down.
+
+
+# %% answer="rescale"
+def rescale(sums: np.ndarray, multiplier: int, shift: int) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return (sums * multiplier + (1 << (shift - 1))) >> shift
+    ### END SOLUTION
+
+
+# %% check="rescale"
+lesson.check("device.rescale", rescale)
+
+# %% [markdown]
+# ### Exercise 4: what a byte can't see
+#
+# The exported model turns each feature into one of 256 levels, evenly spaced between its training
+# minimum and maximum. In NSL-KDD, `src_bytes` runs from 0 to over a billion. What does the model
+# see of a 500-byte request and of a 50,000-byte one? Why did that cost us so little here, and what
+# would you change for data where it mattered?
+
+# %% [markdown] answer="levels"
+# One level spans millions of bytes, so both become 0 and the feature is all but lost. It cost
+# little because min-max scaling had already squeezed those values together for the full network,
+# and because these five classes can be told apart by rates and counts, which have small ranges.
+# Where sizes matter, I would put a logarithm or a table of quantiles in front of the network, train
+# with that same transform, and include it in the export and in the row-for-row test.
+
+# %% [markdown]
+# ## What we found
+#
+# - Most of the weights can be pruned, but zeros save nothing without special storage and code.
+# - A smaller network in 8-bit integers fits in a few kilobytes, within half a point of the full
+#   one.
+# - Accuracy hides what compression does to rare classes. Check each class, and check the exported
+#   code row for row.
+#
+# This ends the course. You can now clean a dataset, build three neural detectors, compare them
+# fairly, doubt the result, and ship it. A good next step is to set `dataset` in lessons 2 to 5 to
+# flows of your own.
+#
+# ## Sources
+#
+# - "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
+#   in Internet of Things", which names pruning and quantisation as future work.
+# - Hinton, Vinyals and Dean, "Distilling the Knowledge in a Neural Network", arXiv:1503.02531.

@@ -1,0 +1,100 @@
+import os
+import shutil
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbformat.v4 import new_code_cell, new_notebook
+
+from idslab.data import catalogue, fetch, practice
+
+ROOT = Path(__file__).resolve().parent.parent
+BIN = Path(sys.executable).parent
+PATH = f"{BIN}{os.pathsep}{os.environ['PATH']}"
+
+
+@pytest.fixture(autouse=True)
+def no_data(request, monkeypatch, tmp_path_factory):
+    """Every test is offline. Unless it asks for `real_data`, its data folder is empty too."""
+    monkeypatch.setenv("IDSLAB_OFFLINE", "1")
+    monkeypatch.delenv("IDSLAB_MIRROR", raising=False)
+    monkeypatch.setenv("PATH", PATH)
+    if "real_data" not in request.fixturenames:
+        monkeypatch.setenv("IDSLAB_DATA", str(tmp_path_factory.mktemp("no-data")))
+
+
+def missing(what):
+    """Skip on a developer's machine, but never in CI, where a skip would hide a gap."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {what}")
+
+
+@pytest.fixture
+def real_data():
+    try:
+        for dataset in catalogue.datasets().values():
+            fetch.fetch(dataset, dataset.sample)
+    except fetch.UnavailableError:
+        missing("the real samples: run `idslab fetch`")
+    return fetch.data_folder()
+
+
+@pytest.fixture
+def page():
+    """A browser tab that may load only local files and loopback pages, and notes any error."""
+    from playwright.sync_api import sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("google-chrome") or missing("Chromium")
+    with sync_playwright() as playwright:
+        tab = playwright.chromium.launch(executable_path=chromium).new_page()
+        tab.problems = []
+        tab.on("pageerror", lambda error: tab.problems.append(str(error)))
+
+        def refuse(route):
+            tab.problems.append(route.request.url)
+            route.abort()
+
+        tab.route(lambda url: url.startswith("http") and "//127.0.0.1" not in url, refuse)
+        yield tab
+
+
+def command(*arguments, cwd=None, **options):
+    return subprocess.run(
+        list(map(str, arguments)), cwd=cwd, capture_output=True, encoding="utf-8", **options
+    )
+
+
+def idslab_command(*arguments, cwd=None, **options):
+    return command(sys.executable, "-m", "idslab", *arguments, cwd=cwd, **options)
+
+
+def succeeds(done):
+    assert done.returncode == 0, done.stdout[-3000:] + done.stderr[-3000:]
+    return done.stdout
+
+
+def until(condition, seconds=120):
+    for _ in range(10 * seconds):
+        if condition():
+            return
+        time.sleep(0.1)
+    raise AssertionError("gave up waiting")
+
+
+def small_notebook(path, body="pass", parameters='seed = 0\nnote = "plain"'):
+    """Write a notebook that runs in a second, and records its seed as a lesson would."""
+    record = (
+        "found = {'metrics': {'twice': 2.0 * seed}, 'simulated': False, 'checksums': {}}\n"
+        "display({'text/plain': note}, raw=True, metadata={'idslab': found})"
+    )
+    cells = [new_code_cell(parameters, metadata={"tags": ["parameters"]})]
+    nbformat.write(new_notebook(cells=[*cells, new_code_cell(body), new_code_cell(record)]), path)
+    return path
+
+
+def simulated(name, rows=300, seed=0, file=None):
+    """Simulate a sample file, with its column names stripped."""
+    table = practice.simulate(name, file or catalogue.get(name).sample[0].name, rows, seed)
+    return table.rename(columns=lambda column: column.strip("\ufeff "))

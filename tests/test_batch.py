@@ -1,0 +1,348 @@
+"""Plans, rosters, and batches that are interrupted in every way we can arrange."""
+
+import csv
+import errno
+import json
+import os
+import shutil
+import signal
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+from conftest import ROOT, idslab_command, small_notebook, succeeds, until
+
+from idslab.errors import IdslabError
+from idslab.runner import lessons, runs
+from idslab.runner.batch import run_batch
+from idslab.runner.plan import read_plan
+from idslab.runner.roster import read_ids
+
+# Seed 1 notes its kernel's process id, and waits for as long as the file "hold" exists.
+HOLDS = """
+import os, pathlib, time
+if seed == 1 and os.path.exists({hold!r}):
+    pathlib.Path({hold!r} + ".new").write_text(str(os.getpid()))
+    os.replace({hold!r} + ".new", {hold!r} + ".pid")
+    while os.path.exists({hold!r}):
+        time.sleep(0.1)
+"""
+
+
+def plan_file(folder, text):
+    (folder / "plan.yml").write_text(text, encoding="utf-8")
+    return folder / "plan.yml"
+
+
+def plan(folder, text):
+    return read_plan(plan_file(folder, text), folder / "out")
+
+
+def summary(folder):
+    with (folder / "out" / "summary.csv").open(encoding="utf-8-sig", newline="") as stream:
+        return list(csv.DictReader(stream))
+
+
+def statuses(folder):
+    return [row["status"] for row in summary(folder)]
+
+
+def stamps(folder):
+    return {path: path.stat().st_mtime_ns for path in folder.rglob("results.json")}
+
+
+def is_gone(pid):
+    try:
+        return psutil.Process(pid).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
+
+
+def held_batch(folder, *options):
+    """Start a batch of three runs, and return once the second is running."""
+    (folder / "hold").touch()
+    small_notebook(folder / "mine.ipynb", HOLDS.format(hold=str(folder / "hold")))
+    plan_file(folder, "lessons: mine.ipynb\ngrid: {seed: [0, 1, 2]}")
+    arguments = [sys.executable, "-m", "idslab", "batch", "plan.yml", "--out", "out", *options]
+    process = subprocess.Popen(
+        arguments,
+        cwd=folder,
+        start_new_session=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
+    )
+    until((folder / "hold.pid").exists)
+    return process, psutil.Process(int((folder / "hold.pid").read_text()))
+
+
+def test_values_mean_what_they_look_like_and_identical_runs_happen_once(tmp_path):
+    text = "lessons: [02, 2, 4]\ngrid: {seed: [010, 10, 1], learning_rate: [1e-3, 0.001, 3e-3]}"
+    found = [
+        (run.lesson.name[:2], run.given["seed"], run.given.get("learning_rate"))
+        for run in plan(tmp_path, text).runs
+    ]
+    assert found == [("02", s, r) for s in (10, 1) for r in (0.001, 0.003)] + [
+        ("04", 10, None),
+        ("04", 1, None),
+    ]
+
+
+@pytest.mark.parametrize(
+    "text, message",
+    [
+        ("lessons: [02]\ngird: {}", "Did you mean 'grid'"),
+        ("lessons: [02]\ngrid: {sead: [1]}", "Did you mean 'seed'"),
+        ("lessons: [02]\ngrid: {seed: [1, x]}", "whole number"),
+        ("lessons: [02]\ngrid: {seed: []}", "no values"),
+        ("lessons: [02]\ngrid: {seed: [1], seed: [2]}", "twice"),
+        ("lessons: [02]\ngrid: [1]", "names with their values"),
+        ("lessons: [02]\nroster: nobody.csv", "no roster"),
+        ("lessons: [02]\nparameters: {dataset: nothing.csv}", "no file or folder"),
+        ("lessons: [02]", "IDSLAB_OFFLINE"),
+        ("lessons: [02", "not valid YAML"),
+        ("", "not a plan"),
+        (
+            f"lessons: [02]\ngrid: {{seed: {list(range(999))}, epochs: {list(range(1, 999))}}}",
+            "limit",
+        ),
+    ],
+    ids=lambda text: text[:40],
+)
+def test_a_bad_plan_is_refused_whole(tmp_path, text, message):
+    with pytest.raises(IdslabError, match=message):
+        run_batch(plan_file(tmp_path, text), tmp_path / "out")
+    assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id\n007\nzoé\n",
+        "\ufeffName;ID \r\n;\r\nA;007\r\n\r\nB; zoé \r\n;\r\n",
+        "Class list\n\nname\tId\nA, B\t007\nC\tzoé",
+        'Student,ID,Quiz\n  Points Possible,,10\n"A, B","=""007""",\n"C, D",zoé,\n',
+    ],
+)
+def test_rosters_as_they_are_saved(tmp_path, text):
+    (tmp_path / "r.csv").write_bytes(text.encode())
+    assert read_ids(tmp_path / "r.csv") == ["007", "zoé"]
+
+
+@pytest.mark.parametrize(
+    "content, message",
+    [
+        (b"id\nAb\naB", "Line 3 .* repeats"),
+        (b"name,id\nA,", "Line 2 .* no id"),
+        (b"id\n1.23E+11", "rounded"),
+        (b"name,Student ID\nA,1", "Did you mean 'Student ID'.*id_column"),
+        ("id\nzoé".encode("cp1252"), "not UTF-8"),
+    ],
+)
+def test_an_unclear_roster_is_refused(tmp_path, content, message):
+    (tmp_path / "r.csv").write_bytes(content)
+    with pytest.raises(IdslabError, match=message):
+        read_ids(tmp_path / "r.csv")
+
+
+def test_a_students_seed_never_changes(tmp_path):
+    def seeds(ids):
+        (tmp_path / "r.csv").write_text(f"Login\n{ids}")
+        found = plan(tmp_path, "lessons: [00]\nroster: r.csv\nid_column: login").runs
+        assert all(run.given["source"] == "real" for run in found)
+        return {run.student: run.given["seed"] for run in found}
+
+    assert seeds("007\n7").items() < seeds("new\n7\n007").items()
+    assert len(set(seeds("007\n7").values())) == 2
+    assert seeds("123456789") == {"123456789": 0xCBF43926 % 2**31}  # CRC-32's own check value
+
+
+def test_failures_a_time_limit_and_running_again(tmp_path):
+    body = "import os, time\nif not os.path.exists('mended'):\n"
+    body += "    time.sleep(900 * (seed == 2)); 1 / (seed - 1)"
+    notebook = small_notebook(tmp_path / "mine.ipynb", body)
+    path = plan_file(tmp_path, "lessons: [mine.ipynb]\ngrid: {seed: [0, 1, 2]}\ntime_limit: 15")
+    assert not run_batch(path, tmp_path / "out", jobs=2)
+    rows = summary(tmp_path)
+    assert statuses(tmp_path) == ["ok", "failed", "failed"]
+    assert "ZeroDivisionError" in rows[1]["error"] and "time limit" in rows[2]["error"]
+
+    first = stamps(tmp_path)
+    (tmp_path / "mended").touch()
+    assert run_batch(path, tmp_path / "out", jobs=2)
+    assert [row["twice"] for row in summary(tmp_path)] == ["0.0", "2.0", "4.0"]
+    assert first.items() < stamps(tmp_path).items()
+
+    small_notebook(notebook, "changed = True")
+    said = []
+    run_batch(path, tmp_path / "out", dry_run=True, say=said.append)
+    assert said[-1] == "3 runs, 3 of them still to do."
+
+
+def test_changed_data_or_packages_are_run_again(tmp_path, monkeypatch):
+    def to_do():
+        said = []
+        run_batch(path, tmp_path / "out", dry_run=True, say=said.append)
+        return said[0].startswith("to run")
+
+    (tmp_path / "t.csv").write_text("a,y\n1,p\n2,q\n")
+    small_notebook(
+        tmp_path / "mine.ipynb", parameters="seed = 0\nnote = ''\ndataset = 't.csv'\nlabel = 'y'"
+    )
+    path = plan_file(tmp_path, "lessons: [mine.ipynb]")
+    assert run_batch(path, tmp_path / "out") and not to_do()
+    with monkeypatch.context() as patch:
+        patch.setattr("idslab.__version__", "99")
+        assert to_do()
+    (tmp_path / "t.csv").write_text("a,y\n1,p\n3,q\n")
+    assert to_do()
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("how", ["Ctrl-C", "killed batch", "killed worker"])
+def test_an_interruption_loses_no_finished_run_and_leaves_no_kernel(tmp_path, how):
+    process, kernel = held_batch(tmp_path, "--jobs", "1")
+    until(lambda: stamps(tmp_path))
+    with pytest.raises(IdslabError, match="Another batch"):
+        run_batch(tmp_path / "plan.yml", tmp_path / "out")
+    if how == "Ctrl-C":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        (process if how == "killed batch" else kernel.parent()).kill()
+    assert process.wait(120) != 0
+    until(lambda: is_gone(kernel.pid))
+    if how != "killed batch":
+        assert statuses(tmp_path) == (
+            ["ok", "not run", "not run"] if how == "Ctrl-C" else ["ok", "failed", "ok"]
+        )
+    finished = stamps(tmp_path)
+    (tmp_path / "hold").unlink()
+    assert run_batch(tmp_path / "plan.yml", tmp_path / "out")
+    assert finished and finished.items() < stamps(tmp_path).items()
+
+
+def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch):
+    small_notebook(tmp_path / "mine.ipynb")
+    write = Path.write_text
+
+    def until_full(path, text, **options):
+        if path.parent.name.startswith("seed-1") and "html" in path.name:
+            write(path, text[:10])
+            raise OSError(errno.ENOSPC, "No space left on device")
+        return write(path, text, **options)
+
+    monkeypatch.setattr(Path, "write_text", until_full)
+    assert not run_batch(
+        plan_file(tmp_path, "lessons: mine.ipynb\ngrid: {seed: [0, 1]}"), tmp_path / "out"
+    )
+    assert statuses(tmp_path) == ["ok", "failed"] and "No space" in summary(tmp_path)[1]["error"]
+    assert not list((tmp_path / "out" / summary(tmp_path)[1]["folder"]).iterdir())
+
+
+def hostile_batch(folder):
+    small_notebook(folder / "mine.ipynb")
+    note = '=1+1"; raise SystemExit # <script>alert(1)</script> {x} $\\'
+    ids = ["../../up", "<img src=x onerror=alert(1)>", "=cmd()\nraise SystemExit"]
+    with (folder / "r.csv").open("w", newline="") as stream:
+        csv.writer(stream).writerows([["id"], *([student] for student in ids)])
+    text = json.dumps({"lessons": ["mine.ipynb"], "roster": "r.csv", "parameters": {"note": note}})
+    assert run_batch(plan_file(folder, text), folder / "out", jobs=2)
+    return note, ids
+
+
+def test_text_stays_text(tmp_path):
+    note, ids = hostile_batch(tmp_path)
+    assert {path.name for path in tmp_path.iterdir()} == {"mine.ipynb", "r.csv", "plan.yml", "out"}
+    assert [row["student"] for row in summary(tmp_path)] == [*ids[:2], "'" + ids[2]]
+    assert {row["note"] for row in summary(tmp_path)} == {"'" + note}
+    page = (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
+    assert "<script>alert" not in page and "<img src=x" not in page
+    notebooks = [
+        *tmp_path.glob("out/handouts/*/mine.ipynb"),
+        *tmp_path.glob("out/keys/*/*/mine.ipynb"),
+    ]
+    assert len(notebooks) == 6
+    for path in notebooks:
+        namespace = {}
+        exec(lessons.read_notebook(path).cells[1].source, namespace)
+        assert namespace["note"] == note
+
+
+def test_a_results_file_of_format_1_opens(tmp_path):
+    stored = {"format": 1, "lesson": "x", "parameters": {}, "source": "real", "metrics": {"a": 1}}
+    (tmp_path / "results.json").write_text(json.dumps(stored))
+    assert runs.read_results(tmp_path / "results.json") == stored
+
+
+@pytest.mark.slow
+def test_the_report_in_a_browser(tmp_path, page):
+    small_notebook(tmp_path / "mine.ipynb", "assert seed != 3, '<b>bad</b> seed'")
+    run_batch(
+        plan_file(tmp_path, "lessons: mine.ipynb\ngrid: {seed: [10, 3, 9]}"), tmp_path / "out"
+    )
+    page.goto((tmp_path / "out" / "index.html").as_uri())
+    assert "<b>bad</b> seed" in page.inner_text("pre")
+    for expected in (["9", "10", "3"], ["10", "9", "3"]):
+        page.get_by_role("button", name="twice").click()
+        assert page.locator("tbody td:nth-child(2)").all_inner_texts() == expected
+    assert page.locator("img").evaluate("image => image.naturalWidth") > 100
+    page.get_by_role("link", name="page").first.click()
+    assert "seed = 10" in page.inner_text("body") and not page.problems
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name, count", [("grid.yml", 9), ("week2.yml", 3)])
+def test_the_example_plans(tmp_path, real_data, name, count):
+    shutil.copytree(ROOT / "docs" / "examples", tmp_path, dirs_exist_ok=True)
+    path = tmp_path / name
+    path.write_text(path.read_text().replace("size: class", "size: quick"))
+    succeeds(idslab_command("batch", name, "--out", "out", "--jobs", 1, cwd=tmp_path))
+    assert statuses(tmp_path) == ["ok"] * count
+
+
+@pytest.fixture
+def cluster(tmp_path):
+    """A real scheduler and two workers on loopback, which have no data of their own."""
+    from distributed import Client
+
+    def dask(*arguments):
+        environment = os.environ | {"IDSLAB_DATA": str(tmp_path / "nowhere")}
+        local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+        words = [sys.executable, "-m", "dask", *arguments, *local, "--scheduler-file", "s.json"]
+        return subprocess.Popen(words, cwd=home, env=environment)
+
+    (home := tmp_path / "cluster").mkdir()
+    processes = [dask("scheduler", "--port", "0")]
+    processes += [dask("worker", "--nthreads", "1", "--no-nanny") for _ in range(2)]
+    try:
+        with Client(scheduler_file=str(home / "s.json")) as client:
+            client.wait_for_workers(2, timeout=120)
+            address = client.scheduler.address
+        yield address
+    finally:
+        for process in processes:
+            process.kill()
+            process.wait()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("how", ["killed worker", "Ctrl-C"])
+def test_an_interruption_on_a_cluster(tmp_path, cluster, how):
+    process, kernel = held_batch(tmp_path, "--scheduler", cluster)
+    if how == "Ctrl-C":
+        os.killpg(process.pid, signal.SIGINT)
+    else:
+        kernel.parent().kill()
+    until(lambda: is_gone(kernel.pid))
+    (tmp_path / "hold").unlink()
+    assert (process.wait(120) == 0) == (how == "killed worker")
+    assert how == "Ctrl-C" or statuses(tmp_path) == ["ok"] * 3
+
+
+@pytest.mark.slow
+def test_data_travels_to_a_cluster(tmp_path, cluster, real_data):
+    shutil.copy(real_data / "ciciot2023" / "first-5000.csv", tmp_path / "own.csv")
+    text = "lessons: [04]\nparameters: {size: quick}\ngrid: {dataset: [ciciot2023, own.csv]}"
+    assert run_batch(plan_file(tmp_path, text), tmp_path / "out", scheduler=cluster)
+    by_name, by_path = summary(tmp_path)
+    assert by_name["accuracy"] == by_path["accuracy"] != "" and by_path["dataset"] == "own.csv"

@@ -1,0 +1,216 @@
+"""The classifiers as scikit-learn estimators, and what check_estimator doesn't cover."""
+
+import numpy as np
+import pytest
+import torch
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.preprocessing import minmax_scale
+from sklearn.utils.estimator_checks import check_estimator
+from torch import nn
+
+import idslab
+from idslab.errors import IdslabError
+from idslab.evaluation import cost, published
+from idslab.models import baselines
+from idslab.models.mlp import LightweightMLP
+from idslab.models.mlp_as import MLPAS, VARIANTS, SKAttention
+from idslab.models.neural_baselines import (
+    CNNClassifier,
+    DBNClassifier,
+    LSTMClassifier,
+    pretrain_rbm,
+)
+from idslab.models.training import train
+
+X, codes = make_blobs(300, 6, centers=3, random_state=0)
+X, y = minmax_scale(X), np.array(["a", "b", "c"])[codes]
+THREE = [
+    idslab.LightweightMLPClassifier(epochs=3, random_state=0),
+    idslab.MLPASClassifier(epochs=2, random_state=0),
+    idslab.LMClassifier(max_iter=3, random_state=0),
+]
+
+
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
+@pytest.mark.parametrize(
+    "model",
+    [
+        idslab.LightweightMLPClassifier(),
+        idslab.LMClassifier(),
+        idslab.MLPASClassifier(epochs=100),
+        *(
+            pytest.param(model, marks=pytest.mark.slow)
+            for model in [
+                *(idslab.MLPASClassifier(variant, epochs=100) for variant in ("MLP", "A", "S")),
+                CNNClassifier(epochs=100),
+                LSTMClassifier(epochs=100),
+                DBNClassifier(hidden=(16,), epochs=200, learning_rate=0.02),
+                baselines.XGBoostClassifier(),
+            ]
+        ),
+    ],
+    ids=repr,
+)
+def test_check_estimator(model):
+    check_estimator(model)
+
+
+@pytest.mark.parametrize("model", THREE, ids=repr)
+def test_awkward_rows(model):
+    """A class of one row, a last batch of one row, and a reversed, read-only array."""
+    rows, labels = X[:129][::-1], np.append(y[:128][::-1], "d")
+    rows.flags.writeable = False
+    for fraction in (0, 0.3):
+        fitted = clone(model).set_params(validation_fraction=fraction).fit(rows, labels)
+        assert fitted.predict_proba(rows).shape == (129, 4)
+        assert ("validation_loss" in fitted.history_) == bool(fraction)
+
+
+@pytest.mark.parametrize("model", THREE, ids=repr)
+def test_a_fit_depends_on_its_seed_alone(model):
+    state = torch.get_rng_state()
+    plain = clone(model).fit(X, y).predict_proba(X)
+    assert torch.equal(state, torch.get_rng_state())
+    assert np.array_equal(plain, clone(model).fit(X, y, monitor=(X[:9], y[9:18])).predict_proba(X))
+    assert not np.array_equal(
+        plain, clone(model).set_params(random_state=1).fit(X, y).predict_proba(X)
+    )
+
+
+@pytest.mark.parametrize("weights", [None, torch.tensor([1.0, 5.0, 0.2], dtype=torch.float64)])
+@pytest.mark.parametrize("kind", ["by hand", "by hand, no embedding ReLU", "autograd"])
+def test_the_training_loop_against_plain_torch(kind, weights):
+    def build():
+        torch.manual_seed(0)
+        network = LightweightMLP(6, 3, (9, 7, 5), "no embedding" not in kind).double()
+        return nn.Sequential(network) if kind == "autograd" else network
+
+    inputs, labels = torch.tensor(X), torch.tensor(codes)
+    expected = build()
+    optimiser = torch.optim.AdamW(expected.parameters(), lr=0.01)
+    for _ in range(3):
+        for batch in torch.randperm(300).split(128):
+            optimiser.zero_grad()
+            nn.functional.cross_entropy(expected(inputs[batch]), labels[batch], weights).backward()
+            optimiser.step()
+    found, rows = build(), (inputs, torch.eye(3).double()[labels])
+    train(found, rows, lambda vector: torch.optim.AdamW(vector, lr=0.01), 3, 128, weights)
+    torch.testing.assert_close(found.state_dict(), expected.state_dict())
+
+
+def test_early_stopping_restores_the_best_epoch():
+    noise = np.random.default_rng(0).permutation(y)
+    model = idslab.LightweightMLPClassifier(
+        epochs=300, validation_fraction=0.3, patience=5, random_state=0
+    )
+    losses = model.fit(X, noise).history_["validation_loss"]
+    assert len(losses) == np.argmin(losses) + 6
+    shorter = clone(model).set_params(epochs=int(np.argmin(losses)) + 1).fit(X, noise)
+    assert np.array_equal(model.predict_proba(X), shorter.predict_proba(X))
+
+
+def test_class_weights_move_the_boundary():
+    same, labels = np.zeros((100, 1)), np.array(["a"] * 90 + ["b"] * 10)
+    model = idslab.LightweightMLPClassifier(random_state=0)
+    for weights, share in [(None, 0.1), ("balanced", 0.5), ({"a": 1, "b": 27}, 0.75)]:
+        model.set_params(class_weight=weights).fit(same, labels)
+        assert model.predict_proba(same)[0, 1] == pytest.approx(share, abs=0.03)
+
+
+def test_the_embedding_feeds_the_classifier():
+    model = clone(THREE[0]).fit(X, y)
+    embedding = model.embed(X)
+    assert embedding.shape == (300, 64) and embedding.min() == 0
+    logits = model.network_.classify(torch.tensor(embedding)).detach()
+    np.testing.assert_allclose(logits.softmax(dim=1), model.predict_proba(X), atol=1e-6)
+
+
+def test_the_papers_sizes_come_out_of_the_shapes():
+    shapes = {
+        "nsl-kdd": (38, 5, (128, 64)),
+        "cicids2017": (78, 7, (156, 64)),
+        "ciciot2023": (46, 6, (128, 64)),
+    }
+    for name, shape in shapes.items():
+        found = cost.network_cost(LightweightMLP(*shape), shape[0])
+        for count in ("parameters", "MACs", "FLOPs"):
+            assert found[count] == published.LIGHTWEIGHT_MLP[count][name]
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+@pytest.mark.parametrize("width", [1, 25, 50, 1000])
+def test_mlp_as_takes_any_width_and_uses_its_last_feature(variant, width):
+    torch.manual_seed(0)
+    x = torch.rand(8, width, requires_grad=True)
+    network = MLPAS(width, 4, variant)
+    assert network(x[:1]).shape == (1, 4)
+    network(x).square().sum().backward()
+    assert x.grad[:, -1].abs().sum() > 0
+
+
+def test_the_paper_geometry():
+    network, x = MLPAS(49, 7, geometry="paper"), torch.rand(1, 49)
+    assert network.extract[0](x).shape == (1, 3, 224, 224)
+    assert network.extract(x).shape == (1, 256, 6, 6)
+    assert network(x).shape == (1, 7)
+
+
+def test_attention_blends_its_branches():
+    block, x = SKAttention(4, (1, 3, 5)).eval(), torch.randn(2, 4, 5, 5)
+    views = block.split(x)
+    torch.testing.assert_close(block.select(views).sum(dim=1), torch.ones(2, 4))
+    block.score.bias.data[4:8] = 100  # every channel now prefers the second branch
+    torch.testing.assert_close(block(x), block.branches[1](x))
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        idslab.LightweightMLPClassifier(epochs=0),
+        idslab.LightweightMLPClassifier(hidden=64),
+        idslab.LightweightMLPClassifier(learning_rate="1e-3"),
+        idslab.MLPASClassifier(variant="SA"),
+        idslab.MLPASClassifier(geometry="large"),
+        idslab.LMClassifier(validation_fraction=1),
+        idslab.LMClassifier(mu_factor=1),
+    ],
+    ids=repr,
+)
+def test_a_bad_setting_is_explained(model):
+    with pytest.raises(IdslabError):
+        model.fit(X, y)
+
+
+def test_an_rbm_learns_the_patterns_in_its_data():
+    torch.manual_seed(0)
+    patterns = torch.eye(4).repeat_interleave(5, dim=1)[torch.randint(4, (600,))]
+    errors = pretrain_rbm(nn.Linear(20, 8), patterns, epochs=20, batch_size=32)
+    assert errors[-1] < errors[0] / 4
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "logistic regression",
+        "naive Bayes",
+        "SVM",
+        "random forest",
+        "XGBoost",
+        "gradient-descent ANN",
+        "DBN",
+        "1-D CNN",
+        "LSTM",
+    ],
+)
+def test_every_baseline_learns_and_is_tuned_on_validation_rows(name):
+    candidate = baselines.baseline(name, epochs=60)
+    best = baselines.tune(candidate, (X[:200], y[:200]), (X[200:250], y[200:250]))
+    assert len(best.scores) == 3 and best.scores[best.value] == max(best.scores.values())
+    assert best.model.get_params()[candidate.setting] == best.value
+    assert best.model.score(X[250:], y[250:]) > 0.9
+
+
+def test_a_cap_on_rows_keeps_every_class():
+    labels = np.array(["big"] * 298 + ["rare"] * 2)
+    assert sorted(baselines.at_most(20, X, labels)[1]) == ["big"] * 18 + ["rare"] * 2

@@ -1,0 +1,66 @@
+"""Imports, dependency lists, and the wheel."""
+
+import re
+import sys
+import tomllib
+import zipfile
+
+import pytest
+import yaml
+from conftest import ROOT, command, succeeds
+from packaging.requirements import Requirement
+
+CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib", "py-xgboost-cpu": "xgboost"}
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+
+
+@pytest.mark.parametrize(
+    "code, absent",
+    [
+        ("import idslab.cli", {"numpy", "pandas", "torch"}),
+        ("import idslab; idslab.load('ciciot2023', source='practice')", {"torch", "sklearn"}),
+        ("import idslab; idslab.LMClassifier().fit([[0], [1]], [0, 1]); idslab.audit", {"torch"}),
+    ],
+)
+def test_heavy_packages_are_imported_only_when_needed(code, absent):
+    loaded = succeeds(command(sys.executable, "-c", f"{code}; import sys; print(*sys.modules)"))
+    assert not absent & set(loaded.split())
+
+
+@pytest.mark.parametrize("file", ["environment.yml", "binder/environment.yml"])
+def test_the_dependency_lists_are_in_step(file):
+    listed = yaml.safe_load((ROOT / file).read_text())["dependencies"]
+    found = [Requirement(line) for line in listed if not re.match(r"python[=>]|pip$|nbval", line)]
+    wanted = map(Requirement, PROJECT["dependencies"])
+    assert {CONDA_NAMES.get(r.name, r.name): r.specifier for r in found} == {
+        r.name.removesuffix("-cpu"): r.specifier for r in wanted
+    }
+
+
+def test_every_dependency_is_pinned_within_its_range():
+    lines = (ROOT / "constraints.txt").read_text().splitlines()
+    pins = dict(line.split("==") for line in lines if "==" in line)
+    for line in sum(PROJECT["optional-dependencies"].values(), PROJECT["dependencies"]):
+        if (wanted := Requirement(line)).name != PROJECT["name"]:
+            assert pins[wanted.name] in wanted.specifier
+
+
+@pytest.mark.slow
+def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
+    succeeds(command(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT))
+    (wheel,) = tmp_path.glob("*.whl")
+    names = zipfile.ZipFile(wheel).namelist()
+    assert sum(name.endswith(".ipynb") for name in names) == 19
+    assert all(name.startswith("idslab") and not name.endswith((".csv", "+.txt")) for name in names)
+
+    site, folder = tmp_path / "site", tmp_path / "mon cours d'été"
+    succeeds(command(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel))
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    folder.mkdir()
+    where = "from idslab.runner.lessons import notebooks_folder as f; print(f())"
+    assert succeeds(command(sys.executable, "-c", where, cwd=folder)).startswith(str(site))
+    (folder / "plan.yml").write_text("lessons: [00]\nparameters: {size: quick, source: practice}")
+    for words in (["init", "leçons"], ["run", "04", "-p", "size=quick"], ["batch", "plan.yml"]):
+        succeeds(command(site / "bin" / "idslab", *words, cwd=folder))
+    assert len(list(folder.rglob("results.json"))) == 2
+    assert (folder / "leçons" / "00_start_here.ipynb").exists()
