@@ -246,6 +246,13 @@ def test_own_tables_keep_identifiers_out(save):
         idslab.load(save(table))
 
 
+def test_accents_and_decimal_marks_that_vary_within_a_file(save):
+    flows = idslab.load(save("a;b;y\n0,5;é;x\n1234.5;e\u0301;x\n"), label="y")
+    assert flows.features.to_dict("list") == {"a": [0.5, 1234.5], "b": ["é", "é"]}
+    with pytest.raises(IdslabError, match="'1.234'"):
+        idslab.load(save("a;y\n0,5;x\n1.234;x\n"), label="y")
+
+
 TEXT = text_of(own_table())
 REFUSALS = {
     "is empty": b"",

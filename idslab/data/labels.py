@@ -21,6 +21,12 @@ def is_attempt(written: str, dataset: Dataset | None) -> bool:
     return bool(suffix) and key(written).endswith(suffix)
 
 
+def tidy_text(written: str, table: Table) -> str:
+    """Give a label or a category one form, however its spaces and accents were stored."""
+    check_text([written], table.file.name)
+    return unicodedata.normalize("NFC", " ".join(written.split()))
+
+
 def tidy_label(written: str, table: Table, allow_unknown: bool) -> str:
     """Return a label in the catalogue's spelling, or "" if the row has none."""
     dataset = table.dataset
@@ -36,8 +42,7 @@ def tidy_label(written: str, table: Table, allow_unknown: bool) -> str:
             "the file is cut off, download it again. To use labels of your own, name their column "
             "with label= (--label)."
         )
-    check_text([written], table.file.name)
-    tidy = unicodedata.normalize("NFC", " ".join(written.split()))
+    tidy = tidy_text(written, table)
     return re.sub(r"^(\d+)[.,]0+$", r"\1", tidy)  # class 1.0 is class 1
 
 

@@ -41,7 +41,8 @@ def parse(cells: pd.Series, decimal: str, where: str) -> np.ndarray:
     text = cells.fillna("").str.strip().str.lower().str.replace("\u2212", "-").replace(_WORDS)
     missing = text.isin(MISSING)
     if decimal == ",":
-        text = text.str.replace(".", "point").str.replace(",", ".")  # "1.234" must not pass
+        maybe_thousands = text.str.fullmatch(r"-?[1-9]\d{0,2}\.\d{3}")  # "1.234" must not pass
+        text = text.mask(maybe_thousands, "unclear").str.replace(",", ".")
     values = pd.to_numeric(text.mask(missing), errors="coerce").astype(float)
     hexadecimal = text.str.fullmatch(r"0x[\da-f]{1,16}")  # some ports in UNSW-NB15
     values[hexadecimal] = [float(int(cell, 16)) for cell in text[hexadecimal]]

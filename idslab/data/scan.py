@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 
 from idslab.data.collection import Collection, note_on_part
-from idslab.data.labels import is_attempt, tidy_label
+from idslab.data.labels import is_attempt, tidy_label, tidy_text
 from idslab.data.read import Block, read_blocks
-from idslab.data.recognise import Table, check_text
+from idslab.data.recognise import Table
 
 
 @dataclass
@@ -43,7 +43,8 @@ def _usable(
     tally.attempts += sum(int(n) for x, n in written.items() if is_attempt(str(x), table.dataset))
     labels = block.labels.map(tidy).astype("str")
     for name in collection.text:
-        check_text(list(block.text[name].unique()), table.file.name)
+        words = {word: tidy_text(word, table) for word in block.text[name].unique()}
+        block.text[name] = block.text[name].map(words).astype("str")
 
     labelled = (labels != "").to_numpy()
     finite = np.isfinite(block.numbers.to_numpy()).all(axis=1)

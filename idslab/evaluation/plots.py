@@ -142,7 +142,8 @@ def class_curves(
         else:
             y, x, _ = precision_recall_curve(member, score)
             area = average_precision_score(member, score)
-        ax.plot(x, y, color=colour(name), lw=1.3, label=f"{name} {area:.3f}")
+        steps = "default" if kind == "roc" else "steps-post"  # precision is not interpolated
+        ax.plot(x, y, color=colour(name), lw=1.3, drawstyle=steps, label=f"{name} {area:.3f}")
     names = ("false positive rate", "recall") if kind == "roc" else ("recall", "precision")
     ax.set(title=title, xlabel=names[0], ylabel=names[1], ylim=(-0.02, 1.02))
     ax.legend(loc="lower right" if kind == "roc" else "lower left", fontsize=8, frameon=True)

@@ -72,7 +72,6 @@ def execute(job: Job) -> Outcome:
                 kernel_name="python3",
                 language="python",
                 progress_bar={"desc": job.name, "leave": False} if job.progress else False,
-                request_save_on_cell_execute=False,
                 kernel_manager_class=_kernel_manager(job, Path(scratch)),
                 timeout_func=time_left,
                 shutdown_kernel="immediate",

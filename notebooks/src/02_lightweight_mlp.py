@@ -356,8 +356,8 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # %% [markdown]
 # With the paper's scaling we match its accuracy on NSL-KDD, fall two or three points short on
 # CICIDS2017, and more than ten short on CICIoT2023. That doesn't show the paper to be wrong. Its
-# training times suggest far more rows than our samples have, and our CICIDS2017 sample is short of
-# repeats and rich in the hardest classes.
+# training times suggest far more rows than our samples have, and our CICIDS2017 sample is rich in
+# the hardest classes.
 #
 # Now look at the other column. On CICIDS2017 the scaling makes little difference. On CICIoT2023,
 # without any change to the network, quantile scaling closes the whole gap. Before you enlarge a

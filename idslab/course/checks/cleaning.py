@@ -22,7 +22,9 @@ def count_unusable(answer: Answer, rng: np.random.Generator) -> None:
 
 
 def min_max(answer: Answer, rng: np.random.Generator) -> None:
-    train, test = rng.normal(size=(30, 3)) * [1, 10, 100], rng.normal(size=(12, 3)) * 300
+    train, test = (
+        rng.normal(mean, 1, (rows, 3)) * [1, 10, 100] for mean, rows in [(0, 30), (3, 12)]
+    )
     found = answer(train.copy(), test.copy())
     expect(np.shape(found) == test.shape, "Return the scaled test rows, in the shape of `test`.")
     for rows, which in ((np.vstack([train, test]), "all rows"), (test, "the test rows")):

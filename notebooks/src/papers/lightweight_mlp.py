@@ -84,7 +84,8 @@ pd.concat(tables).round(3)
 # %% [markdown]
 # ## Figures 2 and 3: accuracy and loss by epoch
 #
-# The test rows are watched, and choose nothing.
+# The test rows are watched, and choose nothing. On NSL-KDD the test loss tends to creep up late in
+# training while accuracy holds: the network grows surer of its few mistakes.
 
 # %%
 fig, axes = plt.subplots(2, 3, figsize=(10.5, 5.2), sharex=True)
@@ -161,7 +162,7 @@ lesson.beside_paper(pd.concat(both).round(2))
 
 # %%
 lesson.beside_paper(published.QUOTED_MODELS)
-fig, axes = plt.subplots(1, 3, figsize=(11, 3.4))
+fig, axes = plt.subplots(1, 3, figsize=(11, 3.8), sharex=True)
 for ax, name in zip(axes, lesson.datasets, strict=True):
     ax.semilogx(costs["FLOPs"][name], typical["accuracy"][name], "o", label="ours (median)")
     if lesson.as_published:
@@ -183,11 +184,13 @@ for ax, name in zip(axes, lesson.datasets, strict=True):
 
 # %%
 ranges = runs.groupby(["dataset", "protocol"], sort=False)[["accuracy", "weighted_f1", "macro_f1"]]
+recorded = {}
 for (name, protocol), group in ranges:
     metrics = {"rows": runs["rows"][name, protocol, 0]}
     for score in group:
         metrics |= scores.spread(score, group[score])
-    lesson.record({f"{name}_{protocol}_{key}": value for key, value in metrics.items()})
+    recorded |= {f"{name}_{protocol}_{key}": value for key, value in metrics.items()}
+lesson.record(recorded)
 
 # %%
 table = ranges.agg(["median", "min", "max"]).iloc[:, [0, 1, 2, 3, 6]]
@@ -212,7 +215,7 @@ lesson.beside_paper(
 # What may explain each difference:
 #
 # - **NSL-KDD.** We reach the paper's accuracy under both protocols.
-# - **CICIDS2017.** We fall two or three points short. Our sample is about 1% of the dataset, holds
+# - **CICIDS2017.** We fall two to four points short. Our sample is about 1% of the dataset, holds
 #   all of its hard botnet and web flows and few of its easy floods, and lacks the destination port.
 #   The paper's training time suggests that it used most of the dataset.
 # - **CICIoT2023.** We fall over ten points short, mostly by confusing DoS with DDoS. The column
