@@ -30,5 +30,5 @@ dependencies:
   - threadpoolctl>=3.5,<4
   - pytorch-cpu>=2.6,<3
   - tqdm>=4.66,<5
-  - py-xgboost-cpu>=3,<4
+  - xgboost>=3,<4
   - nbval>=0.11,<0.12

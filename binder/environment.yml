@@ -29,4 +29,4 @@ dependencies:
   - threadpoolctl>=3.5,<4
   - pytorch-cpu>=2.6,<3
   - tqdm>=4.66,<5
-  - py-xgboost-cpu>=3,<4
+  - xgboost>=3,<4

@@ -3,12 +3,15 @@
 import sys
 from pathlib import Path
 
+from idslab.course.lesson import metric_name
 from idslab.data import catalogue
 from idslab.evaluation import published
+from idslab.models.baselines import baselines
 from idslab.runner.runs import read_results
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
 PROTOCOLS = {"paper": "repeats kept, random split", "kit": "repeats dropped, no twins across"}
+MODELS = ["MLP-AS", "LM network", *baselines()]
 
 INTRO = """\
 # Results
@@ -33,7 +36,7 @@ class Results:
         self.name, self.metrics, self.found = name, found["metrics"], found
 
     def __getitem__(self, name: str) -> float:
-        return self.metrics[name.lower().replace("-", "_").replace(", ", "_").replace(" ", "_")]
+        return self.metrics[metric_name(name)]
 
     def spread(self, name: str, form: str) -> str:
         median, low, high = (format(self[f"{name}_{x}"], form) for x in ("median", "min", "max"))
@@ -48,8 +51,8 @@ class Results:
         )
 
     def tuned(self, score: str) -> dict[str, float]:
-        names = [n for n in self.metrics if n.startswith("tuned_") and n.endswith(score)]
-        return {n[6 : -len(score) - 1].replace("_", " "): self.metrics[n] for n in names}
+        keys = {name: metric_name(f"tuned_{name}_{score}") for name in MODELS}
+        return {name: self.metrics[key] for name, key in keys.items() if key in self.metrics}
 
 
 def table(header: list[str], rows: list[list[str]]) -> str:
@@ -103,7 +106,12 @@ def mlp_as(ours: Results) -> str:
 
 
 def levenberg_marquardt(ours: Results) -> str:
-    names = {"accuracy": "Accuracy", "precision": "Precision (weighted)", "f1": "F1 (weighted)"}
+    names = {
+        "accuracy": "Accuracy",
+        "precision": "Precision (weighted)",
+        "recall": "Recall (weighted)",
+        "f1": "F1 (weighted)",
+    }
     names |= {"f05": "F0.5 (weighted)", "validation_mse": "Validation MSE"}
     rows = [
         [title, f"{published.LEVENBERG_MARQUARDT[score]:.4g}"]

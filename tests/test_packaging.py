@@ -10,7 +10,7 @@ import yaml
 from conftest import ROOT, command, succeeds
 from packaging.requirements import Requirement
 
-CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib", "py-xgboost-cpu": "xgboost"}
+CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 

@@ -24,6 +24,11 @@ from idslab.resources import usable_cpus
 T = TypeVar("T")
 
 
+def metric_name(text: str) -> str:
+    """Turn "MLP-AS macro F1" into mlp_as_macro_f1, which suits a column of a spreadsheet."""
+    return re.sub(r"\W+", "_", text.lower())
+
+
 @dataclass
 class Lesson:
     """One run of a notebook: its settled parameters, and the data it has read."""
@@ -80,9 +85,7 @@ class Lesson:
 
     def record(self, metrics: Mapping[str, float]) -> None:
         """Put metrics in the notebook's output, where `idslab run` finds them for results.json."""
-        values = {
-            re.sub(r"\W+", "_", name.lower()): float(value) for name, value in metrics.items()
-        }
+        values = {metric_name(name): float(value) for name, value in metrics.items()}
         shown = ", ".join(f"{name} = {round(value, 4):g}" for name, value in values.items())
         text = shown if len(values) <= 4 else f"{len(values)} metrics"
         found = {"metrics": values, "simulated": self.simulated, "checksums": self.checksums}

@@ -97,7 +97,8 @@ def _share_columns(tables: list[Table], notes: list[str]) -> Collection:
 
     context = list(dict.fromkeys(name for table in tables for name in table.columns("context")))
     partial = set.union(*present) - shared
-    unused = {name for table in tables for name in table.columns("ignored")} - partial
+    unused = {name for table in tables for name in table.columns("ignored")}
+    unused = {f"a second {name}" if name in shared else name for name in unused - partial}
     for text, names in {
         "Left out, since not every file has them": sorted(partial),
         "Kept as context, never as features": context,

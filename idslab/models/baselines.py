@@ -57,12 +57,12 @@ class Candidate:
     max_rows: int | None = None
 
 
-def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
-    """Return a baseline by name. `epochs` is for the neural ones."""
+def baselines(seed: int = 0, epochs: int = 20) -> dict[str, Candidate]:
+    """Return every baseline by its name. `epochs` is for the neural ones."""
     rates = ("learning_rate", (0.001, 0.003, 0.01))
     # The same shape as the Levenberg-Marquardt network, trained by gradient descent with momentum.
     ann = MLPClassifier((16,), "tanh", solver="sgd", max_iter=5 * epochs, random_state=seed)
-    baselines = {
+    return {
         "logistic regression": Candidate(LogisticRegression(solver="newton-cg"), "C", (1, 10, 100)),
         "naive Bayes": Candidate(GaussianNB(), "var_smoothing", (1e-9, 1e-5, 1e-2)),
         # A kernel SVM's training time grows faster than the square of its rows.
@@ -76,9 +76,13 @@ def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
         "1-D CNN": Candidate(CNNClassifier(epochs=epochs, random_state=seed), *rates),
         "LSTM": Candidate(LSTMClassifier(epochs=epochs, random_state=seed), *rates),
     }
-    if name not in baselines:
-        raise unknown("baseline", name, baselines)
-    return baselines[name]
+
+
+def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
+    """Return one baseline."""
+    if name not in (known := baselines(seed, epochs)):
+        raise unknown("baseline", name, known)
+    return known[name]
 
 
 @dataclass(frozen=True)

@@ -158,7 +158,7 @@ numbers = features.select_dtypes("number")
 is_test = split(numbers, flows.labels, test=0.2, seed=seed) == TEST
 tree = DecisionTreeClassifier(max_leaf_nodes=5, random_state=seed)
 tree.fit(numbers[~is_test], flows.labels[~is_test])
-print(export_text(tree, feature_names=list(numbers)))
+print(export_text(tree, feature_names=list(numbers), decimals=3))
 
 # %% [markdown]
 # That is the whole detector: four questions. The first asks whether most recent connections to this
@@ -181,10 +181,10 @@ plots.confusion(truth, predicted, "A tree of four questions, on the test rows")
 # The two large classes are mostly right, and they carry the accuracy. The small ones fare much
 # worse, and accuracy hardly notices. We need scores for each class:
 #
-# - **Recall:** of the flows that truly belong to the class, what share did we find? Low recall
-#   means missed attacks.
-# - **Precision:** of the flows we gave that name, what share deserved it? Low precision means false
-#   alarms.
+# - **Recall:** of the flows that truly belong to the class, what share did we find? For an attack
+#   class, low recall means missed attacks.
+# - **Precision:** of the flows we gave that name, what share deserved it? For an attack class, low
+#   precision means false alarms.
 # - **F1** joins the two as $2PR/(P+R)$, which is high only when both are.
 
 # %%
@@ -249,12 +249,15 @@ lesson.check("start.recall", recall)
 #
 # | Term | Meaning |
 # |---|---|
+# | Backdoor, shellcode, worm | A hidden way in; code that hands over control; a program that spreads by itself |
 # | Benign, normal | Traffic that is not an attack |
 # | Botnet | Hijacked machines that take orders from an attacker. Mirai and ARES are two |
 # | Brute force | Guessing passwords, often against FTP (file transfer) or SSH (remote login) |
 # | DoS, DDoS | Denial of service: exhausting a server. *Distributed* if from many machines |
+# | Exploit, fuzzer | An attack on a known bug; a tool that hunts for bugs by sending random input |
 # | Flow | One conversation between two programs, summarised as a row of features |
 # | Forward, backward | From client to server, and from server to client |
+# | Generic, Analysis | Two classes of UNSW-NB15: attacks on ciphers, and a mixture of scans, spam and web probes |
 # | IAT | Inter-arrival time: the gap between two packets |
 # | Infiltration | Activity from a machine inside the network that an attacker has taken over |
 # | IoT | Internet of Things: cameras, plugs and other small networked devices |

@@ -76,7 +76,8 @@ sorted(set.union(*(set(table) for table in tables.values())) - in_every_file)
 # Most of these we would refuse anyway. An address, a source port or a time says *who* and *when*,
 # not *what happened*. Nearly all the attacks in this dataset come from one address, so a model that
 # is given addresses can score very well by learning that one fact, which is useless on any other
-# network. When a model sees information that it won't have in real use, we call that a **leak**.
+# network. A feature that predicts the label for a reason that won't hold elsewhere is called a
+# **shortcut**.
 #
 # The destination port and the protocol are honest features, but not every file has them, so they go
 # too. One more column is redundant: the published files contain `Fwd Header Length` twice, and
@@ -136,7 +137,7 @@ ax.tick_params(axis="x", rotation=0, labelsize=9)
 #
 # A rate is an amount divided by a duration. Some flows are so brief that their recorded duration is
 # zero, and their rates come out as infinity, or as "not a number" (NaN) for 0/0. One such value is
-# enough to turn every weight of a neural network into NaN.
+# enough to spread NaN through a whole model.
 
 # %% tags=["nbval-check-output"]
 finite = np.isfinite(table[features])
@@ -256,9 +257,9 @@ flows.report
 #
 # ## Split first, then scale
 #
-# The features range from flags that are 0 or 1 to durations of a hundred million microseconds. A
-# neural network adds its inputs together, so it needs them on a common scale. **Min-max scaling**
-# maps each column to the range 0 to 1:
+# The features range from flags that are 0 or 1 to durations of a hundred million microseconds. The
+# models we will build add their inputs together, so they need them on a common scale. **Min-max
+# scaling** maps each column to the range 0 to 1:
 #
 # $$
 # x' = \frac{x - x_{\min}}{x_{\max} - x_{\min}}.
@@ -266,8 +267,9 @@ flows.report
 #
 # The minimum and maximum are *learnt from data*, so they must come from the training rows alone.
 # This is a case of the rule that governs the whole course: **the test rows never choose anything**.
-# When we need to make a choice, such as how long to train, we set aside a third group of
-# **validation rows** to make it with.
+# When they do, or when the answer finds any other way into the inputs, we call it a **leak**. When
+# we need to make a choice, such as how long to train, we set aside a third group of **validation
+# rows** to make it with.
 #
 # The `prepare` function follows that order. It gives each class the same share of test rows, keeps
 # twins on one side, and fits the scaler on the training side. It also offers **quantile scaling**,
@@ -301,9 +303,9 @@ plt.show()
 # %% [markdown]
 # Traffic is **heavy-tailed**: most flows are tiny and a few are enormous. Under min-max scaling
 # those few set the range, and everything else is squeezed into the first bar. The differences are
-# still there, in the fourth decimal place, but a network will struggle to use them. Quantile
-# scaling spreads the same values out, and the two classes turn out to look quite different. Lesson
-# 2 measures what that is worth.
+# still there, in the fourth decimal place, but a model will struggle to use them. Quantile scaling
+# spreads the same values out, and the two classes turn out to look quite different. Lesson 2
+# measures what that is worth.
 #
 # Some datasets also have text columns, such as a protocol's name. `prepare` gives each category a
 # column of its own that holds 0 or 1, which is called **one-hot** encoding.
@@ -329,8 +331,9 @@ for at, (title, other) in enumerate(others.items(), 1):
     plots.class_counts(other.labels, title, fig.add_subplot(rows, min(2, len(others)), at))
 
 # %% [markdown]
-# NSL-KDD was made by removing the repeats from an older dataset, and it shows. UNSW-NB15, recorded
-# in 2015, loses a third of its rows as repeats and keeps thousands whose labels conflict.
+# NSL-KDD was made by removing the repeats from an older dataset, and it shows. Here its attacks are
+# grouped into families: the floods of lesson 0 are in DoS, and the scans in Probe. UNSW-NB15,
+# recorded in 2015, loses a third of its rows as repeats and keeps thousands whose labels conflict.
 # CICIoT2023 comes from a laboratory of smart-home devices, and is so full of floods that benign
 # traffic is one of its small classes. The corrected CICIDS2017 is the same five days of packets,
 # measured and labelled again by researchers who had found errors in the original. Lesson 6 compares

@@ -4,8 +4,9 @@
 # **How far do 14,000 parameters go?**
 #
 # A detector that guards a home router or a factory sensor can't be large. Our first paper argues
-# that it needn't be: it reports over 98% accuracy on three datasets from a network of about 55 kB.
-# In this lesson we write that network, train it, and test the claim. By the end you will be able to
+# that it needn't be: it reports over 98% accuracy on three datasets from a neural network of 55 to
+# 90 kB. (From here on, *network* mostly means that kind.) In this lesson we write it, train it, and
+# test the claim. By the end you will be able to
 #
 # - write a multilayer perceptron in PyTorch and count its parameters;
 # - explain each line of a training step;
@@ -271,8 +272,8 @@ scores.per_class(data.y_test, predicted).round(3)
 
 # %% [markdown]
 # The tree of lesson 0 left the small classes behind. The network finds over nine in ten of every
-# class, and most of its remaining errors confuse an attack with normal traffic, not with another
-# attack.
+# class, and most of its remaining errors are between normal traffic and an attack, in either
+# direction. Two attacks are rarely confused.
 #
 # ## What has it learnt?
 #
@@ -359,10 +360,10 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # training times suggest far more rows than our samples have, and our CICIDS2017 sample is rich in
 # the hardest classes.
 #
-# Now look at the other column. On CICIDS2017 the scaling makes little difference. On CICIoT2023,
-# without any change to the network, quantile scaling closes the whole gap. Before you enlarge a
-# model, look at what it is being fed. And keep a little suspicion for a gain so large: lesson 6
-# finds out where it comes from.
+# Now look at the other column. On CICIDS2017 the scaling makes little difference to accuracy. On
+# CICIoT2023, without any change to the network, quantile scaling just about closes the gap. Before
+# you enlarge a model, look at what it is being fed. And keep a little suspicion for a gain so
+# large: lesson 6 finds out where it comes from.
 #
 # ## Exercises
 #

@@ -80,9 +80,10 @@ print(f"{flows.features.shape[1]} columns became {data.X_train.shape[1]} inputs"
 # %% [markdown]
 # ## A flow as an image
 #
-# On the full dataset those steps leave 49 columns, which is 7 × 7. On a sample the number varies a
-# little with the split, so we pad with zeros up to the next square. Then we stretch the grid, and
-# copy it three times, because image networks expect a red, a green and a blue **channel**.
+# On the full dataset those steps leave 49 columns, which is 7 × 7. (The paper also mentions
+# compressing them to 25, which wouldn't fill that grid.) On a sample the number varies a little
+# with the split, so we pad with zeros up to the next square. Then we stretch the grid, and copy it
+# three times, because image networks expect a red, a green and a blue **channel**.
 #
 # The paper stretches to 224 × 224, the size of the photographs that AlexNet was built for. One fit
 # would then take hours on a CPU. Stretching adds no information, so we stop at 14 × 14.
@@ -128,8 +129,7 @@ plt.show()
 # $$
 #
 # The result is a new image, a **feature map**, that is high wherever the pixels resemble the
-# kernel. Let us write it out with a kernel that responds where the image gets brighter from left to
-# right.
+# kernel. Let us write it out with a kernel that responds where the values rise from left to right.
 
 # %% tags=["nbval-check-output"]
 image = images[0, 0]
@@ -159,7 +159,7 @@ fig.colorbar(shade, ax=axes, label="value", shrink=0.8)
 plt.show()
 
 # %% [markdown]
-# The feature map is red where the image brightens towards the right, and blue where it darkens.
+# The feature map is red where the image's values rise towards the right, and blue where they fall.
 # Pooling and the ReLU keep a coarse record of where the red was.
 #
 # In a network the kernels are learnt, and a layer has many of them, each making one channel of its
@@ -322,13 +322,14 @@ plots.dots(without_rarest, f"Without {rarest}", "macro F1", axes[1])
 lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().items()})
 
 # %% [markdown]
-# Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, just as the paper says.
-# But the plain MLP catches up when it is allowed to train for longer, and it does so in less time.
-# It wasn't incapable. It was unfinished.
+# Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, as the paper would lead
+# us to expect. But the plain MLP catches up when it is allowed to train for longer, and it does so
+# in less time. It wasn't incapable. It was unfinished.
 #
-# MLP-S also does well, with no AlexNet at all. That may be the attention, or it may be the batch
-# normalisation that came with it, or its wider dense layers. An ablation that removes several
-# things at once can't say which.
+# The paper found that the convolutions helped and that attention alone did not. We find nearly the
+# reverse: MLP-A gains little, and our MLP-S does well with no AlexNet at all. That may be the
+# attention, or it may be the batch normalisation that came with it, or the wider MLP behind it. An
+# ablation that removes several things at once can't say which.
 #
 # Now look at the right, where one class is left out of the average. Most of the gap has gone. The
 # next figure shows how little that one class can tell us.
@@ -339,8 +340,8 @@ plots.recalls(data.y_test, compared, "Recall by class, on the first split")
 
 # %% [markdown]
 # Infiltration has seven test rows, and its intervals are enormous. A single one of those rows moves
-# the macro F1 by about a point, as much as hundreds of benign rows do. Macro F1 gives rare classes
-# a voice, and with it their noise.
+# the macro F1 by about a point, as much as dozens of benign rows do. Macro F1 gives rare classes a
+# voice, and with it their noise.
 #
 # The paper's own claim is about two other classes, the botnet and the port scan. Here are the
 # median F1 scores of every class, and then our gains beside the paper's.
@@ -360,9 +361,9 @@ lesson.beside_paper(pd.DataFrame(gains).dropna().round(3))
 # %% [markdown]
 # We see nothing like the paper's gains, for a simple reason: our plain MLP doesn't leave that much
 # room. The set-ups differ, though. The paper used the full dataset, where the botnet is a far
-# smaller share of the rows, and a network over a hundred times as large. Our experiment can't rule
-# out a real gain there. It does show what a convincing comparison would need: a baseline that has
-# been trained to the end.
+# smaller share of the rows, and a network that is, by our reconstruction, over a hundred times as
+# large. Our experiment can't rule out a real gain there. It does show what a convincing comparison
+# would need: a plain rival that has been trained to the end.
 #
 # ## Exercises
 #
@@ -404,7 +405,8 @@ lesson.check("mlp_as.blend", blend)
 # ### Exercise 3: macro F1 from a confusion matrix
 #
 # Papers often print a confusion matrix beside a score that hides the rare classes. `counts[i, j]`
-# is the number of flows of class `i` that were predicted as class `j`. Return the macro F1.
+# is the number of flows of class `i` that were predicted as class `j`. Return the macro F1. A class
+# that is never predicted has an F1 of 0.
 
 
 # %% answer="macro_f1"

@@ -54,8 +54,9 @@ lesson = start(
 #
 # With only two weights we can see the whole loss at once. Imagine the traffic to a server dying
 # away after an attack. We simulate 30 noisy measurements $y_i$ at times $t_i$, and fit the curve
-# $f(t) = a\,e^{-bt}$ to them. The weights are $w = (a, b)$. Each point has a **residual**
-# $r_i = f(t_i) - y_i$, and the loss is the mean of their squares:
+# $f(t) = a\,e^{-bt}$ to them. The weights are $w = (a, b)$. (In this lesson we call every parameter
+# a weight, biases too.) Each point has a **residual** $r_i = f(t_i) - y_i$, and the loss is the
+# mean of their squares:
 #
 # $$
 # L(w) = \frac{1}{n} \sum_{i=1}^{n} r_i^2.
@@ -337,8 +338,9 @@ fig.colorbar(shade, label="derivative", extend="both")
 plt.show()
 
 # %% [markdown]
-# The test passes, and the picture shows our two formulas. On the left, every first-layer weight
-# affects every output. On the right is a staircase for each flow, because each output has its own
+# The test passes, and the picture shows our two formulas. On the left, each first-layer weight
+# affects all the outputs, though only faintly if its unit's outgoing weights are small or its tanh
+# is nearly flat. On the right is a staircase for each flow, because each output has its own
 # second-layer weights.
 #
 # Now the function that fitted our curve can train the network, unchanged. We try three steps on 300
@@ -385,7 +387,8 @@ plt.show()
 # %% [markdown]
 # The training loss falls at every step, as it must, since a step that raised it would have been
 # refused. The damping moves up and down as the method finds out how far its prediction can be
-# trusted. The gradient is less orderly: a long step can land lower down and yet on a steeper slope.
+# trusted. The length of the gradient is less orderly: a long step can land lower down and yet on a
+# steeper slope.
 #
 # How does gradient descent fare with the same network and the same loss? We give it all the rows at
 # every step too, and a choice of three learning rates.
@@ -411,9 +414,10 @@ plt.show()
 
 # %% [markdown]
 # With ten times the steps, gradient descent doesn't get as low as LM does in its first few. Steps
-# are not seconds, though. With $P$ weights, $J^\top J$ has $P^2$ entries and the solve takes about
-# $P^3/3$ operations. That is a moment's work for 858 weights. For the 13,573 of lesson 2, the
-# matrix alone would take 1.5 GB. LM is a method for small networks.
+# are not seconds, though. With $P$ weights, a step of gradient descent costs about $P$ operations a
+# flow. Adding a flow to $J^\top J$ costs about $P^2$, which is where our time went, and each solve
+# about $P^3/3$. For the 13,573 weights of lesson 2, the matrix alone would take 1.5 GB. LM is a
+# method for small networks.
 #
 # ## How good is the detector?
 
@@ -519,18 +523,19 @@ lesson.check("lm.output_jacobian", output_jacobian)
 
 # %% [markdown] answer="cost"
 # There are 64 × 191 + 10 × 65 = 12,874 weights, 15 times as many as ours. $J^\top J$ takes 12,874²
-# × 8 bytes, or 1.3 GB, and the solve about 15³ ≈ 3,400 times as long, for every trial of $\mu$. I
-# would train a network of that size with AdamW. The rare classes suffer from the loss and the
-# inputs more than from the optimiser, so I would first try quantile scaling and a larger weight on
-# their residuals, judging both on the validation rows.
+# × 8 bytes, or 1.3 GB, and the solve about 15³ ≈ 3,400 times as long, for every trial of $\mu$.
+# Building the matrix takes about 15² = 225 times as long. I would train a network of that size with
+# AdamW. The rare classes suffer from the loss and the inputs more than from the optimiser, so I
+# would first try quantile scaling and a larger weight on their residuals, judging both on the
+# validation rows.
 
 # %% [markdown]
 # ## What we found
 #
 # - Gauss-Newton uses the Jacobian to aim at the bottom of the valley. Damping makes that safe, and
 #   needs no tuning by hand.
-# - LM trains a small network in tens of steps, at a cost that grows with the cube of the number of
-#   weights.
+# - LM trains a small network in tens of steps, but each step's cost grows at least with the square
+#   of the number of weights.
 # - An optimiser can only find what the data allows. Conflicting labels cap every model on this file
 #   below the paper's figure.
 #

@@ -3,9 +3,9 @@
 #
 # **Which model would I pick, at what cost, and is the difference real?**
 #
-# Each of our three papers ends with a table in which its own model wins. Now that we have built all
-# three, we can make a table of our own, and invite some older methods to compete. By the end you
-# will be able to
+# Each of our three papers ends by comparing its model favourably with others. Now that we have
+# built all three, we can make a comparison of our own, and invite some older methods to compete. By
+# the end you will be able to
 #
 # - set up a comparison that is fair to every model;
 # - put an interval on the difference between two models;
@@ -64,7 +64,13 @@ splits = splits or lesson.by_size(2, 5, 10)
 #
 # The easiest way to win a comparison is to tune your own model for a month and run the others once.
 # So we fix the rules first. Every model gets the same rows and the same inputs, and three values of
-# one important setting.
+# one important setting. For the baselines these are how freely the weights may grow (`C`), how many
+# features a tree may choose from at each question (`max_features`), and how many questions deep it
+# may go (`max_depth`).
+#
+# No rules are perfectly fair. Some models would do better with a value beyond our three. And
+# remembering lesson 3, we give the MLP 60 epochs and MLP-AS 10, which still leaves MLP-AS with the
+# most time.
 
 # %% tags=["nbval-check-output"]
 from idslab.models.baselines import Candidate, baseline, tune
@@ -125,9 +131,10 @@ shades = ListedColormap(["#BBBBBB", plots.BLUE, plots.ORANGE])
 cells = ax.pcolormesh(
     np.array(roles)[:, some], cmap=shades, vmin=-0.5, vmax=2.5, edgecolors="white"
 )
-ax.set_yticks(np.arange(splits) + 0.5, range(1, splits + 1))
+ax.set_yticks(np.arange(splits) + 0.5, range(splits))
+ax.invert_yaxis()
 ax.set(title="The role of 60 of the flows in each split", xlabel="flow", ylabel="split", xticks=[])
-fig.colorbar(cells, aspect=8).set_ticks([0, 1, 2], labels=["tuning pool", "training", "test"])
+fig.colorbar(cells, aspect=8).set_ticks([0, 1, 2], labels=["pool (trained on)", "training", "test"])
 plt.show()
 
 # %% [markdown]
@@ -162,7 +169,7 @@ models = tune_all(flows, in_pool)
 # ## The comparison
 #
 # Every model is now trained and tested on the same five splits. We note what each costs as we go.
-# This cell takes about a minute.
+# This takes a minute or two.
 
 
 # %%
@@ -208,7 +215,7 @@ lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().it
 # **The trees win.** The random forest and XGBoost are ahead of all three of the papers' networks,
 # in macro F1 and in accuracy. This is a common result on tables. A tree asks whether one feature is
 # above a threshold, so it can pick out an exact window size or packet length with two questions. A
-# network has to build such sharp edges out of many smooth parts.
+# network can build such narrow bumps too, but gradient descent is slow to find them.
 #
 # The other surprise is logistic regression. With these few rows, and with quantile scaling to do
 # the bending for it, a single linear layer is about level with the networks.
@@ -341,6 +348,7 @@ for ax, column in zip(axes, ["stored kB", "microseconds a flow", "training secon
     for (name, row), marker in zip(typical.iterrows(), "o^vsDP", strict=False):
         ax.semilogx(row[column], row["macro_f1"], marker, ms=8, label=name)
     ax.set(xlabel=f"{column} (log scale)")
+    ax.set_xlim(typical[column].min() / 3, typical[column].max() * 3)
     ax.tick_params(axis="x", which="minor", labelbottom=False)
     ax.grid()
 axes[0].set_ylabel("median macro F1")

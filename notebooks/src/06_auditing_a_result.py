@@ -42,8 +42,8 @@ lesson = start(
 )
 
 # %% [markdown]
-# Most of our experiments use a small random forest. It is quick, and it won lesson 5, so no failure
-# below can be blamed on a weak model. Several of them do things wrongly on purpose, and say so.
+# Most of our experiments use a small random forest. It is quick, and forests were among the best
+# models in lesson 5. Several experiments do things wrongly on purpose, and say so.
 
 # %%
 seeds = [seed + k for k in range(lesson.by_size(1, 3, 5))]
@@ -85,8 +85,9 @@ plt.show()
 # %% [markdown]
 # One column does almost the whole job. `IAT` is meant to be the time between packets, which in a
 # flood should be tiny. Instead it is about 83 million, and each family occupies its own narrow
-# bands. Computers count time in seconds since 1970. Watch what happens if we multiply by 20 and
-# read the result as such a date.
+# bands. Computers count time in seconds since 1970, and that count is now about 1.7 billion, or 20
+# times 83 million. We don't know how a twentieth of the clock would get into this column, but watch
+# what happens if we read it that way.
 
 # %%
 typical = iot.features["IAT"].astype(float).groupby(iot.labels).median()[["DoS", "DDoS", "Mirai"]]
@@ -94,9 +95,9 @@ pd.to_datetime(20 * typical, unit="s").dt.date.to_frame("median IAT × 20, as a 
 
 # %% [markdown]
 # These are plausible dates for recording a dataset published in 2023. The column appears to say
-# *when each attack was run*. That is a **shortcut**: a feature that predicts the label in this
-# dataset for a reason that won't hold anywhere else. Min-max scaling squeezed the bands together,
-# and quantile scaling spread them out for the network to read. Let us take the column away.
+# *when each attack was run*. It is a shortcut, like the addresses of lesson 1, but hiding under an
+# honest name. Min-max scaling squeezed the bands together, and quantile scaling spread them out for
+# the network to read. Let us take the column away.
 
 
 # %%
@@ -147,7 +148,8 @@ plt.show()
 # %% [markdown]
 # That `label` helps is no surprise. But the innocent row number helps about as much, and the figure
 # shows why: the file is stored in blocks, so a row's position says whether it is normal. Both are
-# candidates for the unnamed 43rd input of lesson 4. Neither takes us anywhere near 99.7%.
+# candidates for the unnamed 43rd input of lesson 4. Neither takes us anywhere near 99.7%, and that
+# input may well be innocent.
 #
 # ## Twins, and the ceiling
 #
@@ -256,6 +258,8 @@ for at, (name, table) in enumerate(counts.items()):
     bounds = np.transpose([scores.wilson_interval(*row) for row in table.to_numpy()])
     (dots,) = ax.plot(table["sum"] / table["size"], heights, "osD"[at], label=name)
     ax.hlines(heights, *bounds, color=dots.get_color())
+for row in range(0, len(families), 2):
+    ax.axhspan(row - 0.5, row + 0.5, color="#F0F0F0", zorder=0)
 ax.set_yticks(range(len(families)), [f"{name} ({(labels == name).sum():,})" for name in families])
 ax.set(
     title="Three questions, one dataset", xlabel="share flagged as an attack, with its 95% interval"
@@ -265,10 +269,10 @@ ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
-# At random, nearly everything is found. By time, the result depends on the family: where one tool
-# ran unchanged, its last flows look like its first, and where the attack moved on to something
-# else, recall can fall. With a family left out, most of it usually goes unnoticed. A classifier
-# learns the attacks that it was shown. It doesn't learn "attack".
+# At random, nearly everything is found. By time, most families hold up, but the web attacks fall:
+# that family is three different attacks run one after another, so its last flows are unlike its
+# first. With a family left out, almost all of it goes unnoticed, with floods as the partial
+# exception. A classifier learns the attacks that it was shown. It doesn't learn "attack".
 #
 # ## Are the labels right?
 #
@@ -324,8 +328,8 @@ plots.dots(
 lesson.record({f"{name}_error_percent": np.median(values) for name, values in errors.items()})
 
 # %% [markdown]
-# On the corrected release most of the errors are gone. So much of what a new model could "gain" on
-# the original is skill at imitating faults. We can't credit the labels alone, because the
+# On the corrected release most of the errors are gone. This suggests that part of any gain on the
+# original is skill at imitating its faults. We can't credit the labels alone, because the
 # correction also changed how flows are cut and measured, and the two samples hold different flows.
 #
 # ## Base rates
@@ -337,7 +341,7 @@ lesson.record({f"{name}_error_percent": np.median(values) for name, values in er
 #
 # A forest gives each flow a score, the share of its trees that vote "attack", and we raise the
 # alarm above some **threshold**. So far that has been one half. To choose a better one we use
-# validation rows, and pick the lowest threshold that flags at most one benign flow in a thousand.
+# validation rows, and pick a threshold that flags about one benign flow in a thousand.
 
 # %%
 binary = lesson.load("cicids2017", classes="binary")
@@ -384,6 +388,7 @@ for name, threshold, marker in [
         label=name,
     )
 ax.set_xscale("symlog", linthresh=100)
+ax.xaxis.set_major_formatter("{x:,.0f}")
 ax.set(
     title="A day with 100 hostile flows in a million",
     xlabel="false alarms (log scale)",
@@ -395,8 +400,9 @@ plt.show()
 # %% [markdown]
 # A detector that is about 99% accurate finds nearly all of the hundred attacks, and buries them
 # under thousands of false alarms. Only a few alarms in a hundred are real. Forgetting this is the
-# **base-rate fallacy**. A higher threshold removes half or more of the false alarms, at the price
-# of missed attacks.
+# **base-rate fallacy**. The higher threshold gives fewer false alarms, at the price of missed
+# attacks. It aimed at 1,000 a day on the validation rows, and can miss that aim widely on the test
+# rows.
 #
 # Notice also how little we know about the left of this plot. We have about 3,400 benign test rows,
 # so each one stands for some 300 alarms a day. To promise ten a day, we would need hundreds of
@@ -417,11 +423,11 @@ idslab.audit(unsw, seed)
 #
 # | Question | Lightweight MLP | MLP-AS | Levenberg-Marquardt | This course |
 # |---|---|---|---|---|
-# | Is every input accounted for? | Nearly; 46 inputs would include `IAT` | 49 columns, but also 25 components | 43 inputs, where the file has 42 | Yes, but lesson 2 used `IAT` |
+# | Is every input accounted for? | Its sizes imply no text columns, and that `IAT` is in | 49 columns, or 25 | 43 inputs, where our file has 42 | Yes, but lesson 2 used `IAT` |
 # | Are twins kept off the test side? | Not stated | Not stated | Not stated | Yes; near twins are not |
 # | Is anything tested on later or unseen attacks? | Not stated | Not stated | Not stated | Only in this lesson |
 # | Are rare classes scored? | Yes, each class | Yes, its main subject | A confusion matrix | Yes, some on under ten rows |
-# | Are there several splits? | Not stated | Not stated | Not stated | Three to five |
+# | Are there several splits? | One is described | One is described | Not stated | In some experiments |
 # | Is there a tree ensemble to beat? | No; other networks, quoted | No; five other baselines | Yes | Yes, and it wins |
 # | Are label errors considered? | Not stated | Not stated | Not stated | Only in this lesson |
 # | Are false alarms given at a real base rate? | Not stated | Not stated | Not stated | At an assumed one |

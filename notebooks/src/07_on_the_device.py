@@ -127,11 +127,11 @@ plt.show()
 # first soften them, by dividing the logits $o$ by a **temperature** $T$:
 #
 # $$
-# q = \mathrm{softmax}(o / T), \qquad L = -\sum_c q_c \log p_c,
+# t = \mathrm{softmax}(o / T), \qquad L = -\sum_c t_c \log p_c,
 # $$
 #
-# where $p$ holds the student's probabilities. With a one-hot $q$, this is the cross-entropy of
-# lesson 2.
+# where $p$ holds the student's probabilities. With a one-hot target $t$, this is the cross-entropy
+# of lesson 2.
 
 # %%
 with torch.no_grad():
@@ -309,6 +309,7 @@ for hidden, model in small.items():
 results = pd.DataFrame(results).T
 
 # %%
+ours = results.T["distilled, int8", str(choice)]
 fig, axes = plt.subplots(2, 2, figsize=(9.5, 5.5), sharex="col", sharey="row")
 for row, score in zip(axes, ["accuracy", "worst recall"], strict=True):
     for ax, price in zip(row, ["kB", "microseconds"], strict=True):
@@ -318,6 +319,7 @@ for row, score in zip(axes, ["accuracy", "worst recall"], strict=True):
             ax.semilogx(
                 points[price], points[score], marker, ms=12 if kind == "full" else 6, label=kind
             )
+        ax.plot(ours[price], ours[score], "ko", ms=14, mfc="none", label="our choice")
     row[0].set_ylabel(f"test {score}")
     row[0].axvline(8, color=plots.GREY, ls="--")
 axes[0, 0].axhline(results["accuracy"].iloc[0] - 0.005, color=plots.GREY, ls="--")
@@ -330,10 +332,10 @@ plt.show()
 
 # %% [markdown]
 # We wanted the upper left corner of the first panel, and several models are in it. On the right,
-# the pruned networks are no faster than the full one, as we predicted. The integer models are far
-# faster, but most of that comes from leaving Python, whose overhead for one call dwarfs the
-# arithmetic. These times are for this computer. A microcontroller would be much slower, and we have
-# not measured one.
+# all the PyTorch models take the same time, whatever their size: for a single flow, the cost of the
+# call dwarfs the arithmetic. The integer models are far faster, mostly because they have left
+# Python, and only among them does size show in the time. These times are for this computer. A
+# microcontroller would be much slower, and we have not measured one.
 #
 # The lower panels are a warning: the worst class moves far more than accuracy does. Let us look at
 # each class of the model that we chose.
@@ -350,8 +352,10 @@ lesson.record(
 )
 
 # %% [markdown]
-# We are within both limits. The two large classes hardly notice the change, and what loss there is
-# falls on the small ones. When you compress a model, set a limit for each class that you care
+# We are within both limits. The two large classes hardly notice the change, but a small class can
+# lose several points of recall, which means several times as many missed attacks. The figure before
+# shows that this comes from the smaller network, not from the integers: each int8 model is about
+# level with its float original. When you compress a model, set a limit for each class that you care
 # about, and not only for the total.
 #
 # And remember what we have not built. The sensor must still turn packets into these 38 features,

@@ -35,7 +35,11 @@ def alarm_precision(answer: Answer, rng: np.random.Generator) -> None:
 
 
 def threshold(answer: Answer, rng: np.random.Generator) -> None:
-    scores, rate = rng.random(rng.integers(300, 900)), rng.uniform(0.01, 0.1)
+    for rate in (rng.uniform(0.01, 0.1), 1 / 32):  # the second allows a whole number of alarms
+        _threshold_keeps_to(rate, rng.random(32 * rng.integers(10, 30)), answer)
+
+
+def _threshold_keeps_to(rate: float, scores: np.ndarray, answer: Answer) -> None:
     found = answer(scores.copy(), rate)
     expect(np.ndim(found) == 0, "Return one number.")
     alarms = np.sum(scores > found)

@@ -32,8 +32,9 @@ def min_max(answer: Answer, rng: np.random.Generator) -> None:
         expect(not close(found, MinMaxScaler().fit(rows).transform(test)), hint)
     hint = "Give each column its own minimum and range (axis=0), and don't clip the result."
     expect(close(found, MinMaxScaler().fit(train).transform(test)), hint)
+    train[:, 0] /= 100
     train[:, 1] = 7
-    hint = "A constant column has a range of zero. Divide it by 1 instead."
+    hint = "A constant column has a range of zero. Divide it, and only it, by 1 instead."
     expect(
         close(answer(train.copy(), test.copy()), MinMaxScaler().fit(train).transform(test)), hint
     )
@@ -46,4 +47,4 @@ def twin_share(answer: Answer, rng: np.random.Generator) -> None:
         expect(not close(found, 1), "Compare whole rows: every single value occurs somewhere.")
         swapped = close(found, probes.twin_share(test, train))
         expect(not swapped, "That is the share of training rows. Go through the test rows instead.")
-        expect(False, "Return a share from 0 to 1, in which every test row counts once.")
+        expect(False, "Return a share of all the test rows. Don't drop the repeats among them.")

@@ -21,6 +21,7 @@ def balanced_weights(answer: Answer, rng: np.random.Generator) -> None:
 def paired_t(answer: Answer, rng: np.random.Generator) -> None:
     b = rng.normal(0.9, 0.03, rng.integers(4, 9))
     a = b + rng.normal(0.02, 0.005, len(b))
+    a[0] = b[0] - 0.01  # a loses on one split
     found, t = answer(a.copy(), b.copy()), stats.ttest_rel(a, b).statistic
     unpaired = close(found, stats.ttest_ind(a, b).statistic)
     expect(not unpaired, "That is the unpaired test. Subtract the scores split by split first.")

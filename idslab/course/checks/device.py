@@ -24,7 +24,7 @@ def to_int8(answer: Answer, rng: np.random.Generator) -> None:
     integers, step = answer(w.copy())
     expect(np.asarray(integers).dtype == np.int8, "Return the integers as an np.int8 array.")
     hint = "The weight of largest magnitude should become 127 or -127. It may be negative."
-    expect(integers[0] == -127 and close(127 * step, -w[0]), hint)
+    expect(integers[0] == -127 and close(127 * np.squeeze(step), -w[0]), hint)
     hint = "Some weights are over half a step out. Round first: astype only cuts decimals off."
     expect(np.abs(integers * step - w).max() <= step * 0.5001, hint)
 
@@ -38,3 +38,5 @@ def rescale(answer: Answer, rng: np.random.Generator) -> None:
     error = found - sums * multiplier / 2**shift
     expect(np.abs(error).max() < 1, "The result should be close to sums * multiplier / 2**shift.")
     expect(np.abs(error).max() <= 0.5, "A shift rounds down. Add half of 2**shift before it.")
+    exact = close(answer(np.array([2**58 + 3]), 2, 1) - 2**58, [3])
+    expect(exact, "A float has crept in: it can't hold a very large sum exactly.")

@@ -24,6 +24,10 @@ def scaled_step(answer: Answer, rng: np.random.Generator) -> None:
     J, r, mu = rng.normal(size=(20, 3)) * [1, 5, 30], rng.normal(size=20), rng.uniform(0.5, 5)
     found = np.asarray(answer(J.copy(), r.copy(), mu))
     expect(found.shape == (3,), "Return one step for each weight, shape (weights,).")
+    everywhere = np.linalg.solve(J.T @ J + mu * (J**2).sum(axis=0), -J.T @ r)
+    expect(
+        not close(found, everywhere), "You add a vector to every row. Make it a diagonal matrix."
+    )
     expect(found @ J.T @ r < 0, "Your step goes uphill. Check the sign of the right-hand side.")
     expect(not close(found, damped_step(J.T @ J, J.T @ r, 0)), "Your step ignores mu.")
     plain = close(found, damped_step(J.T @ J, J.T @ r, mu))

@@ -29,6 +29,7 @@ def softmax(answer: Answer, rng: np.random.Generator) -> None:
     huge = logits + rng.permutation(6)[:, None] * 1000
     hint = "Large logits overflow. Subtract each row's maximum first; the result is the same."
     expect(close(answer(huge), found), hint)
+    expect(close(answer(np.array([[-2000.0, 0, 2000]])), [[0, 0, 1]]), hint)
 
 
 def fold(answer: Answer, rng: np.random.Generator) -> None:

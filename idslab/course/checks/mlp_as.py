@@ -13,8 +13,8 @@ def output_side(answer: Answer, rng: np.random.Generator) -> None:
     for padding, stride, hint in [
         (0, 1, "Count the positions at which the kernel fits: the first one counts too."),
         (2, 1, "Padding is added on both sides."),
-        (1, 2, "The stride divides the number of moves. Round down."),
-        (0, 3, "The stride divides the number of moves. Round down."),
+        (1, 2, "Divide the room to move by the stride. Round down, and only then add 1."),
+        (0, 3, "Divide the room to move by the stride. Round down, and only then add 1."),
     ]:
         image, weights = torch.zeros(1, 1, side, side), torch.zeros(1, 1, kernel, kernel)
         result = torch.conv2d(image, weights, stride=stride, padding=padding)
@@ -46,4 +46,8 @@ def macro_f1(answer: Answer, rng: np.random.Generator) -> None:
         hint = f"That is the {name}. Macro F1 gives every class the same say."
         expect(not close(found, f1_score(truth, predicted, average=average)), hint)
     hint = "Work out one F1 for each class, from its diagonal entry, row and column. Then average."
+    expect(close(found, f1_score(truth, predicted, average="macro")), hint)
+    predicted[predicted == 3] = 0
+    found = answer(confusion_matrix(truth, predicted))
+    hint = "A class that is never predicted has no precision, but counts with an F1 of 0."
     expect(close(found, f1_score(truth, predicted, average="macro")), hint)
