@@ -8,6 +8,7 @@ dependencies:
   - click>=8.2,<9
   - filelock>=3.13,<5
   - ipykernel>=6.29,<8
+  - ipywidgets>=8.1,<9
   - jinja2>=3.1,<4
   - joblib>=1.4,<2
   - jupyterlab>=4.2,<5

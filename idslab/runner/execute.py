@@ -71,7 +71,7 @@ def execute(job: Job) -> Outcome:
                 job.parameters,
                 kernel_name="python3",
                 language="python",
-                progress_bar={"desc": job.name, "leave": False} if job.progress else False,
+                progress_bar=job.progress and {"desc": job.name, "leave": False, "disable": None},
                 kernel_manager_class=_kernel_manager(job, Path(scratch)),
                 timeout_func=time_left,
                 shutdown_kernel="immediate",

@@ -9,6 +9,7 @@ from contextlib import suppress
 from multiprocessing.connection import Connection, wait
 
 import psutil
+from tqdm import tqdm
 
 from idslab.runner.execute import Job, Outcome, execute
 
@@ -38,6 +39,7 @@ def _kill_descendants(process: psutil.Process) -> None:
 
 def _serve(pipe: Connection) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is for the parent to handle
+    tqdm.set_lock(threading.RLock())  # its usual lock is reported as leaked when we are killed
     threading.Thread(target=_exit_with_parent, daemon=True).start()
     with suppress(EOFError):
         while True:
