@@ -13,7 +13,8 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> IdslabError:
     choices = list(choices)
     if not choices:
         return IdslabError(f"Unknown {kind} {name!r}: there are none to choose from.")
-    nearest = get_close_matches(str(name).lower(), choices, n=1, cutoff=0)[0]
-    return IdslabError(
-        f"Unknown {kind} {name!r}. Did you mean {nearest!r}? The choices: {', '.join(choices)}."
-    )
+    typed, spelt = str(name).casefold(), {choice.casefold(): choice for choice in choices}
+    containing = [choice for choice in spelt if typed in choice]
+    nearest = get_close_matches(typed, containing, 1, 0) or get_close_matches(typed, spelt, 1, 0.3)
+    guess = f" Did you mean {spelt[nearest[0]]!r}?" if nearest else ""
+    return IdslabError(f"Unknown {kind} {name!r}.{guess} The choices: {', '.join(choices)}.")

@@ -134,6 +134,10 @@ def test_rosters_as_they_are_saved(tmp_path, text):
     [
         (b"id\nAb\naB", "Line 3 .* repeats"),
         (b"name,id\nA,", "Line 2 .* no id"),
+        (b'id,name\n1,"Bob\n2,Ann\n', "stray quote"),
+        (b"name,id\nLee, Ann,007", "Line 2 .* separator"),
+        (b"id;name\n1;a\n2,b", "Line 3 .* separator"),
+        (b"id\n#N/A", "no id"),
         (b"id\n1.23E+11", "rounded"),
         (b"name,Student ID\nA,1", "Did you mean 'Student ID'.*id_column"),
         ("id\nzoé".encode("cp1252"), "not UTF-8"),
@@ -177,6 +181,15 @@ def test_failures_a_time_limit_and_running_again(tmp_path):
     said = []
     run_batch(path, tmp_path / "out", dry_run=True, say=said.append)
     assert said[-1] == "3 runs, 3 of them still to do."
+
+
+def test_a_second_plan_and_a_roster_with_local_data_are_refused(tmp_path):
+    (tmp_path / "r.csv").write_text("id\n1\n")
+    with pytest.raises(IdslabError, match="would not find 'r.csv'"):
+        plan(tmp_path, "lessons: 02, 04\nroster: r.csv\nparameters: {dataset: r.csv}")
+    (tmp_path / "batch.json").write_text('{"format": 1, "plan": "last week"}\n')
+    with pytest.raises(IdslabError, match="another plan"):
+        run_batch(plan_file(tmp_path, "lessons: 02"), tmp_path)
 
 
 def test_changed_data_or_packages_are_run_again(tmp_path, monkeypatch):
@@ -241,8 +254,8 @@ def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch):
 
 def hostile_batch(folder):
     small_notebook(folder / "mine.ipynb")
-    note = '=1+1"; raise SystemExit # <script>alert(1)</script> {x} $\\'
-    ids = ["../../up", "<img src=x onerror=alert(1)>", "=cmd()\nraise SystemExit"]
+    note = '=1+1"; raise SystemExit # <script>alert(1)</script> {x} $\\\n1/0'
+    ids = ["../../up", "<img src=x onerror=alert(1)>", "=cmd(); raise SystemExit"]
     with (folder / "r.csv").open("w", newline="") as stream:
         csv.writer(stream).writerows([["id"], *([student] for student in ids)])
     text = json.dumps({"lessons": ["mine.ipynb"], "roster": "r.csv", "parameters": {"note": note}})

@@ -69,6 +69,7 @@ def test_clean_data_has_no_findings(tmp_path, seed):
 PLANTED = {
     "shortcut": (lambda t: t.assign(x=t["y"].str.len() + t["a"] / 50), {("shortcut", "x")}),
     "leak": (lambda t: t.assign(x=t["y"] != "Benign"), {("leak", "x")}),
+    "leak by name": (lambda t: t.assign(label=t["y"] != "Benign"), {("leak", "label")}),
     "counter": (lambda t: t.assign(x=np.random.default_rng(0).permutation(1500)), {("id", "x")}),
     "clock": (lambda t: t.assign(x=np.arange(1500) * 37.5), {("id", "x")}),
     "name": (lambda t: t.assign(x=[f"k{n}" for n in range(1500)]), {("id", "x")}),

@@ -246,6 +246,39 @@ def test_own_tables_keep_identifiers_out(save):
         idslab.load(save(table))
 
 
+def test_times_ports_and_second_labels_are_never_features(save):
+    extra = {"Src Pt": 5, "first_seen": 3, "t0": 1_600_000_000_123, "when": "Jan 5, 2020 10:00:00"}
+    flows = idslab.load(
+        save(own_table().assign(**extra, attack_cat="DoS", Label=1)), label="Verdict"
+    )
+    assert list(flows.features) == ["bytes", "rate", "proto"]
+
+
+def test_a_zeek_log_in_a_folder_of_other_things(save, tmp_path):
+    rows = "".join(f"1{n:09}.5\t{n}\t0.5\tBenign\n1{n:09}.7\t{n}\t-\tScan\n" for n in range(20))
+    top = "#separator \\x09\n#fields\tts\tbytes\tduration\tlabel\n"
+    top += "#types\ttime\tcount\tinterval\tstring\n"
+    save(top + rows + "1000000000.1\t5\t1\tN/A\n#close\t2020\n", "conn.log")
+    save("The label column says what it is.\n", "README.txt")
+    save("", "more.csv.xz")
+    report = idslab.load(tmp_path, label="label").report
+    assert (report.features, report.classes) == (["bytes", "duration"], {"Benign": 20})
+    assert report.dropped == {"no label": 1, "missing or infinite value": 20}
+    for named in ("README.txt", "more.csv.xz", "duration (20)", "No row is left of Scan"):
+        assert named in " ".join(report.notes)
+
+
+def test_columns_that_are_not_what_they_seem(save, tmp_path):
+    table = own_table(2500)
+    with pytest.raises(IdslabError, match="doesn't hold classes"):
+        idslab.load(save(table), label="rate")
+    with pytest.raises(IdslabError, match="'late' has no numbers in the first rows"):
+        idslab.load(save(table.assign(late=table["rate"][2100:])), label="Verdict")
+    table.assign(ports=[[1, 2]] * 2500).to_parquet(tmp_path / "a.parquet")
+    with pytest.raises(IdslabError, match="'ports' of a.parquet"):
+        idslab.load(tmp_path / "a.parquet", label="Verdict")
+
+
 def test_accents_and_decimal_marks_that_vary_within_a_file(save):
     flows = idslab.load(save("a;b;y\n0,5;é;x\n1234.5;e\u0301;x\n"), label="y")
     assert flows.features.to_dict("list") == {"a": [0.5, 1234.5], "b": ["é", "é"]}
@@ -269,6 +302,10 @@ REFUSALS = {
     + "\n"
     + "1," * 10_000
     + "1",
+    "doesn't close": TEXT + '1,2,"tcp,x\n1,2,tcp,x\n1,2,tcp",x\n',
+    "'7 ms'": text_of(own_table().assign(rate="7 ms")),
+    "'11.609'": "bytes;Verdict\n11.609;x\n5;y\n",
+    "Unpack it": b"BZh91AY&SY",
     "two columns named": TEXT.replace("rate", "Bytes", 1),
 }
 

@@ -36,6 +36,7 @@ class Choice:
     """The rows to keep, and an account of the others."""
 
     keep: np.ndarray  # (rows,) bool
+    labels_seen: list[str]
     scheme: str
     class_of: dict[str, str]
     dropped: dict[str, int]
@@ -83,7 +84,7 @@ def choose_rows(
     }
     conflicts = int(np.isin(prints[distinct], disputed).sum())
     before = {name: int(count) for name, count in zip(names, counts, strict=True) if count}
-    return Choice(keep, scheme, class_of, dropped, conflicts, before)
+    return Choice(keep, list(labels.categories), scheme, class_of, dropped, conflicts, before)
 
 
 def quotas(counts: np.ndarray, max_rows: int) -> np.ndarray:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass, replace
 
-from idslab.data.files import Paths, list_files
+from idslab.data.files import Paths, list_files, other_files
 from idslab.data.layout import NotFlowsError
 from idslab.data.read import read_blocks
 from idslab.data.recognise import Table, recognise
@@ -46,6 +46,8 @@ def collect(what: Paths, label: str | None, part: str | None = None) -> Collecti
                 "Their columns don't mean the same: load them separately."
             )
     notes = [f"Passed over: {reason}" for reason in passed_over]
+    if others := other_files(what):
+        notes.append(f"Not read, going by their suffix ({len(others)}): {', '.join(others[:10])}.")
     return _share_columns(_official_part(tables, part) if part else tables, notes)
 
 

@@ -16,7 +16,7 @@ from idslab.errors import IdslabError, unknown
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
-SUFFIXES = (".csv", ".tsv", ".txt", ".data", ".arff", ".parquet", ".gz", ".zip")
+SUFFIXES = (".csv", ".tsv", ".txt", ".log", ".data", ".arff", ".parquet", ".gz", ".zip")
 MAX_UNPACKED_BYTES = 50 * 10**9  # all of CICIoT2023 is about 13 GB
 
 
@@ -82,6 +82,18 @@ def list_files(what: Paths) -> list[File]:
     return files
 
 
+def other_files(what: Paths) -> list[str]:
+    """Name what lies in the given folders and archives but is not read, going by its suffix."""
+    names = []
+    for item in map(Path, [what] if isinstance(what, str | os.PathLike) else what):
+        if (path := item.expanduser()).is_dir():
+            names += [x.relative_to(path).as_posix() for x in path.rglob("*") if x.is_file()]
+        elif path.suffix.lower() == ".zip":
+            with zipfile.ZipFile(path) as archive:
+                names += [info.filename for info in archive.infolist() if not info.is_dir()]
+    return sorted(name for name in names if not _may_be_table(name) and not _is_hidden(name))
+
+
 def check_size(name: str, size: int) -> None:
     """Refuse a file that unpacks to more than the limit."""
     if size > MAX_UNPACKED_BYTES:
@@ -91,9 +103,12 @@ def check_size(name: str, size: int) -> None:
         )
 
 
+def _is_hidden(relative: str) -> bool:
+    return any(part.startswith((".", "__MACOSX", "~$")) for part in relative.split("/"))
+
+
 def _may_be_table(relative: str) -> bool:
-    hidden = any(part.startswith((".", "__MACOSX", "~$")) for part in relative.split("/"))
-    return relative.lower().endswith(SUFFIXES) and not hidden
+    return relative.lower().endswith(SUFFIXES) and not _is_hidden(relative)
 
 
 def _unpack(path: Path, named: bool) -> list[File]:

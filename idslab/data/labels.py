@@ -3,11 +3,13 @@
 import re
 import unicodedata
 
+from idslab.data import numbers
 from idslab.data.catalogue import Dataset, key
 from idslab.data.recognise import Table, check_text
 from idslab.errors import IdslabError, unknown
 
-_BENIGN_WORDS = {"benign", "normal", "benigntraffic"}
+_BENIGN_WORDS = {"benign", "normal", "benigntraffic", "normaltraffic"}
+_NO_LABEL = numbers.MISSING - {"-", "none"}  # those two may well mean "no attack"
 
 
 def is_benign(name: str) -> bool:
@@ -30,8 +32,8 @@ def tidy_text(written: str, table: Table) -> str:
 def tidy_label(written: str, table: Table, allow_unknown: bool) -> str:
     """Return a label in the catalogue's spelling, or "" if the row has none."""
     dataset = table.dataset
-    if not written:
-        return table.release.blank_label if table.release else ""
+    if written.lower() in _NO_LABEL:
+        return table.release.blank_label if table.release and not written else ""
     if dataset and is_attempt(written, dataset):
         return dataset.benign
     if dataset and key(written) in dataset.labels:

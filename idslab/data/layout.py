@@ -21,6 +21,7 @@ SEPARATORS = ",;\t| "
 _IMPOSTORS = {
     r"version https://git-lfs": "a Git LFS pointer, not the data. Download the file it points to",
     r"\s*<(!doctype|html|head|\?xml)": "a web page, not the data. Download the raw file instead",
+    r"BZh\d|.7zXZ|7z..'|Rar!": "packed in a way that the kit can't read. Unpack it first",
     r"PK\x03\x04": "a workbook or an archive. Save it as CSV, or unpack it",
     r"\s*(\[\s*)?\{\s*\"": "JSON, not a table. Save it as CSV or Parquet",
     r"(?s:.{0,200})\x00": "not UTF-8 text (UTF-16, or a binary file). Save it as 'CSV UTF-8'",
@@ -112,14 +113,16 @@ def _usual_width(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 def _text_layouts(file: File, lines: list[str]) -> list[Layout]:
     def evidence(separator: str) -> int:
-        count, width = _usual_width(split_rows(lines[:200], separator))
-        # Spaces also pad names and labels, so they are a last resort.
-        return min(count, 1) if separator == " " else count * count * width
+        rows = split_rows(lines[:200], separator)
+        count, width = _usual_width(rows)
+        # Spaces also pad names and labels, and fill prose, so they are a last resort.
+        return int(count > max(2, 0.9 * len(rows))) if separator == " " else count * count * width
 
     separator = max(SEPARATORS, key=evidence)
     rows = split_rows(lines, separator)
     _, width = _usual_width(rows)
     estimate = file.size * len(lines) // sum(map(len, lines))
+    rows = [(n, row[1:] if row[0] == "#fields" else row) for n, row in rows]  # Zeek's header
     cells = [row for _, row in rows]
     layouts = [
         Layout(file, row + [""] * (width - len(row)), cells[at + 1 :], estimate, separator, '"', n)

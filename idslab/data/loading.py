@@ -6,12 +6,13 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from idslab.data import catalogue, fetch
-from idslab.data.clean import Choice, choose_rows, fingerprints
+from idslab.data import catalogue, fetch, numbers
+from idslab.data.clean import choose_rows, fingerprints
 from idslab.data.collection import Collection, collect
 from idslab.data.files import Paths
-from idslab.data.flows import Flows, Report
+from idslab.data.flows import Flows
 from idslab.data.labels import check_scheme
+from idslab.data.reporting import make_report
 from idslab.data.scan import Store, Tally, one_spelling, usable_blocks
 from idslab.errors import IdslabError, unknown
 from idslab.resources import free_memory
@@ -49,6 +50,8 @@ def load(
         raise unknown("source", source, SOURCES)
     if max_rows is not None and not (isinstance(max_rows, Integral) and max_rows > 0):
         raise IdslabError(f"max_rows must be a whole number above zero, not {max_rows!r}.")
+    if not (isinstance(seed, Integral) and seed >= 0):
+        raise IdslabError(f"seed must be a whole number, 0 or more, not {seed!r}.")
     if dataset := catalogue.find(what):
         check_scheme(classes, dataset)
         source = settle_source(source, [dataset.name], full, part)
@@ -114,6 +117,11 @@ def _clean(
     """Fingerprint every row and choose among them. To sample, read the chosen ones again."""
     tally, store = Tally(), Store(collection)
     prints, labels = _survey(collection, own_labels, tally, store if max_rows is None else None)
+    if len(labels.categories) > max(100, len(labels) / 2):
+        raise IdslabError(
+            f"The label column has {len(labels.categories):,} different values in {len(labels):,} "
+            "rows, so it doesn't hold classes. Name another with label= (--label)."
+        )
     dataset = collection.tables[0].dataset
     choice = choose_rows(prints, labels, dataset, scheme, keep_repeats, max_rows, seed)
     if max_rows is not None:
@@ -124,12 +132,18 @@ def _clean(
     features, context = store.frames(choice.keep if max_rows is None else None)
     originals = pd.Series(labels[choice.keep], name="label").cat.remove_unused_categories()
     classes = originals.map(choice.class_of).astype("str")
-    report = _report(collection, source, tally, choice, originals, classes)
+    report = make_report(collection, source, tally, choice, originals, classes)
     if not report.rows_kept:
         raise IdslabError(
-            f"No row is left after cleaning: {report.dropped}. Remove columns that are mostly "
-            "empty, and check the label column and the class scheme."
+            f"No row is left after cleaning. Remove columns that are mostly empty, and check the "
+            f"label column and the class scheme.\n\n{report}"
         )
+    for name in collection.text:
+        if features[name].nunique() > 50 and numbers.holds_numbers(features[name][-2000:]):
+            raise IdslabError(
+                f"Column {name!r} has no numbers in the first rows of its file, and many later. "
+                "Fill its gaps, or remove it."
+            )
     return Flows(features, classes, context, report)
 
 
@@ -144,39 +158,3 @@ def _survey(
         if store:
             store.add(block)
     return np.concatenate(prints), pd.Categorical(one_spelling(pd.concat(labels)))
-
-
-def _report(
-    collection: Collection,
-    source: str,
-    tally: Tally,
-    choice: Choice,
-    originals: pd.Series,
-    classes: pd.Series,
-) -> Report:
-    notes = collection.notes + tally.notes
-    if tally.attempts:
-        notes.append(f"{tally.attempts:,} rows labelled as attempted attacks count as benign.")
-    if choice.conflicts:
-        notes.append(f"{choice.conflicts:,} rows have a twin in another class; none is dropped.")
-    if choice.dropped["not in the sample"]:
-        total, after = sum(choice.before_sampling.values()), classes.value_counts(normalize=True)
-        shares = [
-            f"{c} {n / total:.2%} to {after[c]:.2%}" for c, n in choice.before_sampling.items()
-        ]
-        notes.append(f"Sampling changed the class shares: {'; '.join(shares)}.")
-    first = collection.tables[0]
-    return Report(
-        dataset=first.dataset.name if first.dataset else None,
-        kind=first.kind,
-        source=source,
-        files=tally.files,
-        rows_read=sum(tally.files.values()),
-        rows_kept=len(classes),
-        dropped={why: rows for why, rows in {**tally.dropped, **choice.dropped}.items() if rows},
-        features=collection.features,
-        classes={str(label): int(rows) for label, rows in originals.value_counts().items()},
-        scheme=choice.scheme,
-        conflicts=choice.conflicts,
-        notes=notes,
-    )

@@ -13,7 +13,7 @@ _WORDS = {"true": "1", "false": "0", "∞": "inf", "-∞": "-inf"}
 # Wider than what `parse` accepts: a column of "1,234.50" must be refused, not taken for categories.
 _NUMBER_LIKE = re.compile(
     r"['(]?[-+\u2212]?[$€£]?\s?([.,]?\d[\d.,'\u2019\s]*(e[-+]?\d+)?|inf(inity)?|0x[\da-f]+)"
-    r"\s?[-%$€£)]?|true|false"
+    r"(\s?([-%$€£)]|[mµu]?s|sec|[kmg]i?b|bytes?|[kmg]?bps)|\s[kmg])?|true|false"
 )
 
 
@@ -23,17 +23,18 @@ def holds_numbers(cells: Iterable[str]) -> bool:
     return bool(filled) and sum(bool(_NUMBER_LIKE.fullmatch(c)) for c in filled) > 0.8 * len(filled)
 
 
-def decimal_mark(cells: Iterable[str], file_name: str) -> str:
+def decimal_mark(cells: list[str], separator: str | None, file_name: str) -> str:
     """Tell a decimal comma from a decimal point, and refuse to guess at "1,234"."""
     commas = [cell for cell in cells if "," in cell and re.fullmatch(r"\s*-?\d+,\d+\S*\s*", cell)]
-    if not commas:
-        return "."
-    if all(re.fullmatch(r"\s*-?[1-9]\d{0,2}(,\d{3})+(\.\d*)?\s*", cell) for cell in commas):
+    # Where semicolons separate the columns, a point often marks thousands.
+    points = [cell for cell in cells if "." in cell] if separator == ";" else []
+    marked, thousands = commas or points, r"\s*-?[1-9]\d{0,2}((,\d{3})+(\.\d*)?|(\.\d{3})+)\s*"
+    if marked and all(re.fullmatch(thousands, cell) for cell in marked):
         raise IdslabError(
-            f"{file_name} has numbers like {commas[0]!r}, where the comma could mark thousands or "
-            "decimals. Save the file with a decimal point and no thousands separator."
+            f"{file_name} has numbers like {marked[0]!r}, where the mark could mean thousands or "
+            "decimals. Save it with commas between columns, and no thousands separator."
         )
-    return ","
+    return "," if commas else "."
 
 
 def parse(cells: pd.Series, decimal: str, where: str) -> np.ndarray:

@@ -57,7 +57,13 @@ def _parquet_cells(table: Table) -> Iterator[pa.Table]:
                 kind = cells[at].type
                 is_number = pa.types.is_floating(kind) or pa.types.is_integer(kind)
                 wanted = pa.float64() if role == "number" and is_number else pa.string()
-                columns[at] = cells[at].cast(wanted, safe=False)
+                try:
+                    columns[at] = cells[at].cast(wanted, safe=False)
+                except pa.ArrowException as error:
+                    raise IdslabError(
+                        f"Column {table.names[int(at)]!r} of {table.file.name} holds {kind}, "
+                        "not numbers or text. Save the file without it."
+                    ) from error
             yield pa.table(columns)
 
 
@@ -136,11 +142,23 @@ def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
             blank &= column.is_null().to_numpy() if column.null_count else False
             continue
         column = pc.utf8_trim(column.fill_null(""), " \t\ufeff\xa0")
+        _check_quotes(table, column)
         blank &= pc.equal(column, "").to_numpy()
         name = table.layout.header[int(at)].strip().lower()
         header_cells += pc.equal(pc.utf8_lower(column), name).to_numpy()
     keep = ~blank & (header_cells <= cells.num_columns / 2)
     return cells if keep.all() else cells.filter(keep)
+
+
+def _check_quotes(table: Table, column: pa.ChunkedArray) -> None:
+    """Refuse a cell that holds whole rows, which is what two stray quotes make of them."""
+    if separator := table.layout.separator:
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            if cell.count(separator) >= max(2, len(table.names) - 1):
+                raise IdslabError(
+                    f"{table.file.name} has a quote that doesn't close on its line, at "
+                    f"{cell[:40]!r}. Remove or double it."
+                )
 
 
 def _to_block(table: Table, cells: pa.Table) -> Block:

@@ -16,13 +16,21 @@ Role = Literal["number", "text", "label", "context", "ignored"]
 _CONTEXT_NAME = re.compile(
     r"(flow|row|record|session|pkseq|u)?id|index(level\d+)?|unnamed\d*|row(number|no)?|no"
     r"|(src|source|dst|dest|destination|ipv[46](src|dst))?(ip|mac|addr|address)+|[sd]addr"
-    r"|id(orig|resp)h|idorigp|(l4|tcp|udp)?(s|src|source)port"
-    r"|(start|end|first|last|frame|s|l)?(time|timestamp|date|datetime)|ts"
+    r"|id(orig|resp)h|idorigp|(l4|tcp|udp)?(s|src|source)(port|pt)|sp"
+    r"|(start|end|first|last|frame|s|l)?(time|timestamp|date|datetime)|t[se]"
+    r"|(first|last)(seen|switched)|.*epoch|flow(start|end)((milli|micro|nano)?seconds)?"
 )
 _CONTEXT_VALUE = re.compile(
     r"\d{1,3}(\.\d{1,3}){3}\b.*|([\da-f]{0,4}:){2,7}[\da-f]{0,4}"  # IP and MAC addresses, clocks
-    r"|\d{1,4}([-/.])\d{1,2}\3\d{2,4}([ T].*)?",  # dates
+    r"|\d{1,4}([-/.])\d{1,2}\3\d{2,4}([ T].*)?"  # dates
+    r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W.*\d:\d\d.*"
+    r"|1\d{9}(\d{3}){0,3}([.,]\d+)?",  # the time since 1970, in seconds or finer
     re.IGNORECASE,
+)
+# A second label column, such as attack_cat beside label, would give the answer away.
+_OTHER_LABEL = re.compile(
+    r".*label.*|(is)?(attack|threat|malicious)(cat|category|type|name|class)?"
+    r"|class|(sub)?category|target"
 )
 _LABEL_NAME = re.compile(r"label|class|attack|target|category|outcome|type|^y$")
 
@@ -57,8 +65,8 @@ def recognise(file: File, label: str | None = None) -> Table:
     """Understand a file as a catalogue release or, given its `label` column, as any table."""
     table = _match(candidate_layouts(file), label)
     rows = (zip(row, table.roles, strict=False) for row in table.layout.head)
-    cells = (cell for row in rows for cell, role in row if role == "number")
-    decimal = numbers.decimal_mark(cells, file.name)
+    cells = [cell for row in rows for cell, role in row if role == "number"]
+    decimal = numbers.decimal_mark(cells, table.layout.separator, file.name)
     # Let the first rows go: over a folder of files they would add up to gigabytes.
     return replace(table, decimal=decimal, layout=replace(table.layout, head=[]))
 
@@ -153,7 +161,8 @@ def _role(name: str, cells: list[str]) -> Role:
     if not filled and name.startswith("Unnamed"):
         return "ignored"  # a separator at the end of each line
     looks_like_context = sum(bool(_CONTEXT_VALUE.fullmatch(cell)) for cell in filled)
-    if _CONTEXT_NAME.fullmatch(key(name)) or looks_like_context > len(filled) / 2:
+    named_so = _CONTEXT_NAME.fullmatch(key(name)) or _OTHER_LABEL.fullmatch(key(name))
+    if named_so or looks_like_context > 0.9 * len(filled):
         return "context"
     return "number" if numbers.holds_numbers(filled) else "text"
 

@@ -19,6 +19,8 @@ class Tally:
 
     files: dict[str, int] = field(default_factory=dict)
     dropped: Counter[str] = field(default_factory=Counter)
+    gaps_by_column: Counter[str] = field(default_factory=Counter)
+    gaps_by_label: Counter[str] = field(default_factory=Counter)
     attempts: int = 0
     notes: list[str] = field(default_factory=list)
 
@@ -50,6 +52,9 @@ def _usable(
     finite = np.isfinite(block.numbers.to_numpy()).all(axis=1)
     tally.dropped["no label"] += int((~labelled).sum())
     tally.dropped["missing or infinite value"] += int((labelled & ~finite).sum())
+    if not finite.all():
+        tally.gaps_by_column += Counter((~np.isfinite(block.numbers[~finite])).sum().to_dict())
+        tally.gaps_by_label.update(labels[labelled & ~finite])
     text = block.text.reindex(columns=collection.text + collection.context)
     usable = labelled & finite
     return Block(block.numbers.loc[usable, collection.numeric], text[usable], labels[usable])

@@ -101,9 +101,12 @@ def _context_findings(
     context: pd.DataFrame, labels: pd.Series, majority: float, seed: int
 ) -> Iterator[Finding]:
     for name, accuracy in probes.single_feature_accuracy(context, labels, seed).items():
-        if probes.looks_like_id(context[name]) or accuracy - majority > TELLTALE * (1 - majority):
-            evidence = f"{_alone(name, accuracy, majority)} It says where or when a row was taken."
-            advice = "idslab.load keeps it out of the features; check that your own code does too."
+        alone = _alone(name, accuracy, majority)
+        advice = "idslab.load keeps it out of the features; check that your own code does too."
+        if probes.made_from_label(context[name], labels):
+            yield Finding("leak", str(name), accuracy, f"{alone} It follows the label.", advice)
+        elif probes.looks_like_id(context[name]) or accuracy - majority > TELLTALE * (1 - majority):
+            evidence = f"{alone} It describes the row, not the traffic."
             yield Finding("id", str(name), accuracy, evidence, advice)
 
 

@@ -38,7 +38,7 @@ def run_batch(
     plan = read_plan(path, out)
     if scheduler and not find_spec("distributed"):
         raise IdslabError("--scheduler needs Dask. Install it with `pip install distributed`.")
-    _check_folder(out)
+    _check_folder(out, plan)
     keys = _run_keys(plan)
     if dry_run:
         rows = _earlier_rows(plan, keys)
@@ -54,7 +54,7 @@ def run_batch(
             f"Another batch is using {out}. Wait, or choose another --out."
         ) from error
     with lock:
-        write_files({out / "batch.json": json.dumps({"format": BATCH_FORMAT}) + "\n"})
+        write_files({out / "batch.json": _marker(plan)})
         rows = _earlier_rows(plan, keys)
         write_handouts(plan, out)
         try:
@@ -68,11 +68,18 @@ def run_batch(
     return not failures
 
 
-def _check_folder(out: Path) -> None:
+def _marker(plan: Plan) -> str:
+    return json.dumps({"format": BATCH_FORMAT, "plan": plan.name}) + "\n"
+
+
+def _check_folder(out: Path, plan: Plan) -> None:
     marker = out / "batch.json"
     if marker.exists():
-        if marker.read_text(encoding="utf-8").strip() != json.dumps({"format": BATCH_FORMAT}):
-            raise IdslabError(f"{marker} is not from this release. Upgrade, or use another --out.")
+        if marker.read_text(encoding="utf-8") != _marker(plan):
+            raise IdslabError(
+                f"{out} belongs to another plan or a later release (see its batch.json), whose "
+                "report and handouts would be lost. Choose another --out."
+            )
     elif (out / "index.html").exists() or (out / "summary.csv").exists():
         raise IdslabError(f"{out} has a report that no batch wrote. Choose another --out.")
 

@@ -11,6 +11,7 @@ from typing import Any
 import yaml
 
 from idslab.course.parameters import student_seed
+from idslab.data import catalogue
 from idslab.errors import IdslabError, unknown
 from idslab.runner import lessons
 from idslab.runner.roster import read_ids
@@ -47,7 +48,9 @@ def read_plan(path: Path, out: Path) -> Plan:
     fields = _read_fields(path)
     folder = path.absolute().parent
     has_roster = "roster" in fields
-    names = [_text(name, "lessons") for name in _as_list(fields.get("lessons") or [])]
+    listed = fields.get("lessons") or []
+    listed = listed.split(",") if isinstance(listed, str) else _as_list(listed)  # "01, 02"
+    names = [_text(name, "lessons").strip() for name in listed]
     if not names:
         raise IdslabError("The plan names no lessons. Add a line such as `lessons: [02, 04]`.")
     chosen = list(dict.fromkeys(lessons.find(name, folder, solved=has_roster) for name in names))
@@ -131,6 +134,16 @@ def _run_name(lesson: lessons.LessonFile, given: dict[str, Any]) -> str:
     return f"seed-{parameters['seed']}_{code}" if "seed" in parameters else code
 
 
+def _check_shared_path(dataset: Any) -> None:
+    """A handout is opened, and marked, far from the plan's folder."""
+    for item in _as_list(dataset or []):
+        if catalogue.find(item) is None and not Path(item).is_absolute():
+            raise IdslabError(
+                f"Students' notebooks would not find {item!r}. With a roster, `dataset` must be a "
+                "catalogue name, or an absolute path that they can read, as on a shared server."
+            )
+
+
 def _roster_runs(
     chosen: list[lessons.LessonFile],
     fixed: dict[str, Any],
@@ -149,6 +162,7 @@ def _roster_runs(
     for lesson, student in product(chosen, students):
         name = safe_name(student)
         given = lesson.read_parameters(fixed | {"seed": student_seed(name)})
+        _check_shared_path(given.get("dataset"))
         if given.get("source") == "auto":
             raise IdslabError("With source: auto, a student's data could differ from their key's.")
         runs.append(Run(lesson, given, out / "keys" / name / safe_name(lesson.name), student))

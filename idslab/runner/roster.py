@@ -22,6 +22,7 @@ def read_ids(path: Path, column: str = "id") -> list[str]:
     for line, row in rows:
         if _tidy(row) == header or _NOT_A_STUDENT.search(" ".join(row)):
             continue
+        _check_shape(row, at, len(header), f"Line {line} of {path.name}")
         student = _student(row[at] if at < len(row) else "", f"Line {line} of {path.name}")
         check_text([student], path.name)
         if student.casefold() in ids:  # some file systems ignore case, so we must too
@@ -51,13 +52,23 @@ def _find_header(
                 return header.index(wanted), header, rows[top + 1 :]
             widest = max(widest, [cell.strip() for cell in row if cell.strip()], key=len)
     error = unknown(f"column of {name}:", column, widest)
-    raise IdslabError(f"{error} Name the right one with `id_column:` in the plan.")
+    raise IdslabError(f"{error} Add a header line, or name the column with `id_column:`.")
+
+
+def _check_shape(row: list[str], at: int, width: int, where: str) -> None:
+    """Refuse a line on which a stray quote or separator may have moved or swallowed an id."""
+    swallowed = any(re.search(r"\n.*[,;\t]", cell) for cell in row) or "\n" in "".join(
+        row[at : at + 1]
+    )
+    other_separator = len(row) < width and re.search(r"[,;\t]", "".join(row))
+    if swallowed or other_separator or "".join(row[width:]).strip():
+        raise IdslabError(f"{where} doesn't fit the header. Look for a stray quote or separator.")
 
 
 def _student(cell: str, where: str) -> str:
     # ="007" and '007 are how spreadsheets are told to keep the zeros.
     student = re.sub(r"""^="(.*)"$|^'(\d+)$""", r"\1\2", cell.strip())
-    if not student:
+    if not student or re.fullmatch(r"#(N/A|[A-Z]+[!?])", student):  # a spreadsheet's error
         raise IdslabError(f"{where} has no id. Give that student one, or delete the line.")
     if re.fullmatch(r"\d([.,]\d+)?E\+\d+", student):
         raise IdslabError(
