@@ -3,6 +3,7 @@
 Each figure is a whole new process, imports included. Needs 5 GB of temporary disk.
 """
 
+import os
 import tempfile
 from pathlib import Path
 
@@ -20,18 +21,25 @@ table = table.replace([np.inf, -np.inf], np.nan).dropna().drop_duplicates()
 FILE_ROWS = 100_000
 
 
+def compare(paths: list[Path]) -> None:
+    pairs = [(in_child(OURS, *paths), in_child(PANDAS, *paths)) for _ in range(3)]
+    ours, theirs = (sorted(side)[1] for side in zip(*pairs, strict=True))
+    print(
+        f"  idslab {ours[0]:.1f} s, {ours[1]:.0f} MB; pandas {theirs[0]:.1f} s, {theirs[1]:.0f} MB"
+    )
+    print(f"  {theirs[0] / ours[0]:.2f} times as fast, in {ours[1] / theirs[1]:.2f} of the memory")
+
+
 def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         paths = [Path(folder) / f"{number}.csv" for number in range(100)]
         for seed, path in enumerate(paths):
             practice.write(practice.simulate("cicids2017", "all-days.csv", FILE_ROWS, seed), path)
-        pairs = [(in_child(OURS, *paths[:10]), in_child(PANDAS, *paths[:10])) for _ in range(3)]
-        ours, theirs = (sorted(side)[1] for side in zip(*pairs, strict=True))
-        print(f"1,000,000 rows: idslab {ours[0]:.1f} s, {ours[1]:.0f} MB")
-        print(f"                pandas {theirs[0]:.1f} s, {theirs[1]:.0f} MB")
-        print(
-            f"  {theirs[0] / ours[0]:.2f} times as fast, in {ours[1] / theirs[1]:.2f} of the memory"
-        )
+        cores = sorted(os.sched_getaffinity(0))
+        for count in (2, 1):
+            os.sched_setaffinity(0, cores[:count])
+            print(f"1,000,000 rows on {count} core(s)")
+            compare(paths[:10])
         for files in (1, 10, 28, 100):
             seconds, peak = in_child(STREAMED, *paths[:files])
             print(f"{files * FILE_ROWS:>10,} rows with max_rows: {seconds:5.1f} s, {peak:.0f} MB")

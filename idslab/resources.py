@@ -13,7 +13,7 @@ _CONTAINER_MEMORY = ("/sys/fs/cgroup/memory.max", "/sys/fs/cgroup/memory/memory.
 def checkout() -> Path | None:
     """Return the repository's root if the package runs from a clone."""
     root = Path(__file__).resolve().parent.parent
-    return root if (root / "notebooks" / "src").is_dir() else None
+    return root if (root / "pyproject.toml").is_file() and (root / "notebooks").is_dir() else None
 
 
 def usable_cpus() -> int:

@@ -20,14 +20,15 @@ def fingerprints(features: pd.DataFrame | np.ndarray) -> np.ndarray:
     different rows, the chance that any two share a fingerprint is about 3 in a million.
     """
     frame = pd.DataFrame(features)
+    numeric = frame.select_dtypes(["number", "bool"])
+    values = np.add(numeric.to_numpy(np.float32).T, 0, order="C")  # adding 0 turns -0.0 into 0.0
+    bits = dict(zip(numeric, values.view(np.uint32), strict=True))
+    for name in frame.columns.difference(numeric.columns):
+        codes, words = pd.factorize(frame[name].astype("str").fillna(""))
+        bits[name] = pd.util.hash_array(words.str.casefold().to_numpy(object))[codes]
     result = np.zeros(len(frame), dtype=np.uint64)
-    for _, column in sorted(frame.items(), key=lambda item: str(item[0]).casefold()):
-        if pd.api.types.is_numeric_dtype(column):
-            bits = (column.to_numpy(np.float32) + np.float32(0)).view(np.uint32)
-        else:
-            codes, words = pd.factorize(column.astype("str").fillna(""))
-            bits = pd.util.hash_array(words.str.casefold().to_numpy(object))[codes]
-        result = pd.util.hash_array(result ^ bits)
+    for name in sorted(bits, key=lambda name: str(name).casefold()):
+        result = pd.util.hash_array(result ^ bits[name])
     return result
 
 

@@ -113,7 +113,7 @@ def _usual_width(rows: list[tuple[int, list[str]]]) -> tuple[int, int]:
 
 def _text_layouts(file: File, lines: list[str]) -> list[Layout]:
     def evidence(separator: str) -> int:
-        rows = split_rows(lines[:200], separator)
+        rows = split_rows(lines[:100], separator)
         count, width = _usual_width(rows)
         # Spaces also pad names and labels, and fill prose, so they are a last resort.
         return int(count > max(2, 0.9 * len(rows))) if separator == " " else count * count * width

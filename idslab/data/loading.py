@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pandas.api.types import union_categoricals
 
 from idslab.data import catalogue, fetch, numbers
 from idslab.data.clean import choose_rows, fingerprints
@@ -79,14 +80,19 @@ def raw_files(
 
 
 def settle_source(
-    source: str, names: list[str], full: bool = False, part: str | None = None
+    source: str,
+    names: list[str],
+    full: bool = False,
+    part: str | None = None,
+    progress: bool = False,
 ) -> str:
     """Turn "auto" into "real" if all the named datasets can be had, else into "practice"."""
     if source != "auto":
         return source
     try:
         for dataset in map(catalogue.get, names):
-            fetch.fetch(dataset, dataset.files(full, part) if part else dataset.all_files(full))
+            files = dataset.files(full, part) if part else dataset.all_files(full)
+            fetch.fetch(dataset, files, progress)
     except fetch.UnavailableError:
         return "practice"
     return "real"
@@ -154,7 +160,8 @@ def _survey(
     prints, labels = [], []
     for block in usable_blocks(collection, own_labels, tally):
         prints.append(fingerprints(pd.concat([block.numbers, block.text[collection.text]], axis=1)))
-        labels.append(block.labels)
+        labels.append(block.labels.astype("category"))  # a byte a row
         if store:
             store.add(block)
-    return np.concatenate(prints), pd.Categorical(one_spelling(pd.concat(labels)))
+    written = pd.Series(union_categoricals(labels, sort_categories=True))
+    return np.concatenate(prints), pd.Categorical(one_spelling(written))

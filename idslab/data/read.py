@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
@@ -17,7 +18,7 @@ from idslab.data.layout import MAX_LINE_LENGTH, check_line
 from idslab.data.recognise import Table
 from idslab.errors import IdslabError
 
-BLOCK_CHARACTERS = 4_000_000
+BLOCK_CHARACTERS = 3_000_000
 BLOCK_CELLS = 1_000_000
 
 
@@ -34,12 +35,21 @@ def read_blocks(table: Table) -> Iterator[Block]:
     """Yield every row of a table, or fail with a message that names the file and the fault."""
     is_parquet = table.layout.separator is None
     rows = 0
-    for cells in _parquet_cells(table) if is_parquet else _text_cells(table):
+    for cells in _one_ahead(_parquet_cells(table) if is_parquet else _text_cells(table)):
         block = _to_block(table, _without_non_rows(table, cells))
         rows += len(block.labels)
         yield block
     if not rows:
         raise IdslabError(f"{table.file.name} has a header and no rows. Export it again.")
+
+
+def _one_ahead(blocks: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Parse the next block in a second thread while the caller cleans this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
 
 
 def _used(table: Table) -> dict[str, str]:
@@ -113,7 +123,7 @@ def _parse(table: Table, text: str, number_type: pa.DataType) -> pa.Table:
             csv.ParseOptions(
                 delimiter=layout.separator,
                 quote_char=layout.quote,
-                newlines_in_values=True,
+                newlines_in_values=layout.quote in text,
                 invalid_row_handler=on_wrong_width,
             ),
             csv.ConvertOptions(
@@ -139,7 +149,8 @@ def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
     header_cells = np.zeros(len(cells), dtype=int)
     for at, column in zip(cells.column_names, cells.columns, strict=True):
         if column.type != pa.string():
-            blank &= column.is_null().to_numpy() if column.null_count else False
+            if blank.any():
+                blank &= column.is_null().to_numpy()
             continue
         column = pc.utf8_trim(column.fill_null(""), " \t\ufeff\xa0")
         _check_quotes(table, column)
@@ -180,7 +191,6 @@ def _to_block(table: Table, cells: pa.Table) -> Block:
             labels = _stripped(column)
         else:
             text[name] = _stripped(column)
-    values += 0  # turns -0.0 into 0.0, so that equal rows have equal bits
     return Block(pd.DataFrame(values.T, columns=numeric, copy=False), text, labels)
 
 

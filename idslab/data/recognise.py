@@ -64,7 +64,7 @@ class Table:
 def recognise(file: File, label: str | None = None) -> Table:
     """Understand a file as a catalogue release or, given its `label` column, as any table."""
     table = _match(candidate_layouts(file), label)
-    rows = (zip(row, table.roles, strict=False) for row in table.layout.head)
+    rows = (zip(row, table.roles, strict=False) for row in table.layout.head[:500])
     cells = [cell for row in rows for cell, role in row if role == "number"]
     decimal = numbers.decimal_mark(cells, table.layout.separator, file.name)
     # Let the first rows go: over a folder of files they would add up to gigabytes.

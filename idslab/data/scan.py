@@ -49,15 +49,19 @@ def _usable(
         block.text[name] = block.text[name].map(words).astype("str")
 
     labelled = (labels != "").to_numpy()
-    finite = np.isfinite(block.numbers.to_numpy()).all(axis=1)
+    values = block.numbers[collection.numeric].to_numpy().T  # (columns, rows)
+    finite = np.isfinite(values).all(axis=0)
     tally.dropped["no label"] += int((~labelled).sum())
     tally.dropped["missing or infinite value"] += int((labelled & ~finite).sum())
     if not finite.all():
-        tally.gaps_by_column += Counter((~np.isfinite(block.numbers[~finite])).sum().to_dict())
+        columns, _ = np.nonzero(~np.isfinite(values[:, ~finite]))
+        tally.gaps_by_column.update(collection.numeric[at] for at in columns)
         tally.gaps_by_label.update(labels[labelled & ~finite])
     text = block.text.reindex(columns=collection.text + collection.context)
     usable = labelled & finite
-    return Block(block.numbers.loc[usable, collection.numeric], text[usable], labels[usable])
+    text, values = text[usable], values.compress(usable, axis=1)
+    numbers = pd.DataFrame(values.T, text.index, collection.numeric, copy=False)
+    return Block(numbers, text, labels[usable])
 
 
 class Store:

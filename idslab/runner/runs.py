@@ -54,7 +54,8 @@ def check_data(run: Run) -> dict[str, str]:
     parameters, found = run.parameters, dict[str, str]()
     data = run.lesson.data(run.given)
     named = [dataset for what in data if (dataset := catalogue.find(what))]
-    source = settle_source(parameters.get("source", "real"), [dataset.name for dataset in named])
+    names = [dataset.name for dataset in named]
+    source = settle_source(parameters.get("source", "real"), names, progress=True)
     for dataset in named if source == "real" else []:
         fetch.fetch(dataset, dataset.sample, progress=True)
     for what in data:

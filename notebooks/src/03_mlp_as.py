@@ -47,7 +47,7 @@ lesson = start(
     epochs=epochs,
     learning_rate=learning_rate,
     splits=splits,
-    paper_time="5 minutes at 14 x 14; the companion has the 224 x 224 network",
+    paper_time="10 hours, nearly all for one fit at 224 x 224",
 )
 epochs, splits = epochs or lesson.by_size(2, 10, 10), splits or lesson.by_size(2, 3, 5)
 
@@ -251,12 +251,14 @@ print("The two networks agree.")
 
 
 # %%
-def fit(variant: str, data: Prepared, epochs: int, seed: int) -> idslab.MLPASClassifier:
-    model = idslab.MLPASClassifier(variant, epochs=epochs, learning_rate=learning_rate)
+def fit(
+    variant: str, data: Prepared, epochs: int, seed: int, geometry: str = "class"
+) -> idslab.MLPASClassifier:
+    model = idslab.MLPASClassifier(variant, geometry, epochs, learning_rate=learning_rate)
     return model.set_params(random_state=seed).fit(data.X_train, data.y_train)
 
 
-model = fit("AS", data, epochs, seed)
+model = fit("AS", data, epochs, seed, geometry=lesson.by_size("class", "class", "paper"))
 on_3x3 = model.attention(data.X_validation)[:, 1]  # (rows, channels)
 by_class = pd.DataFrame(on_3x3).groupby(data.y_validation).mean()
 

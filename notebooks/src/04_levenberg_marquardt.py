@@ -13,8 +13,8 @@
 # - write the Jacobian of a small network, and test it;
 # - say when the method is worth its cost, and what no optimiser can fix.
 #
-# **You need** [lesson 2](02_lightweight_mlp.ipynb) and partial derivatives. The course's primer
-# (`docs/primer.md`) covers the chain rule and least squares. **Time:** about 90 minutes.
+# **You need** [lesson 2](02_lightweight_mlp.ipynb) and partial derivatives. The primer in the
+# course's manual covers the chain rule and least squares. **Time:** about 90 minutes.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
