@@ -63,6 +63,8 @@ class Lesson:
             "seed": self.seed,
         }
         flows = load(what, classes, self.source, **(defaults | options))
+        # Matplotlib would take the text between two dollar signs in a class name for a formula.
+        flows.labels = flows.labels.str.replace("$", r"\$", regex=False)
         self._note(what, flows.report.source)
         return flows
 
