@@ -64,6 +64,12 @@ def test_success_then_failure_in_one_folder(tmp_path):
     assert "my notes" in (out / "mine.ipynb").read_text()
 
 
+def test_an_error_in_displaying_names_its_own_cell(tmp_path):
+    body = "class Broken:\n    def _repr_html_(self):\n        1 / 0\nBroken()"
+    done = invoke("run", small_notebook(tmp_path / "mine.ipynb", body), "--out", tmp_path / "out")
+    assert "code cell 2 (class Broken:)" in done.output
+
+
 def test_a_dead_kernel_is_reported(tmp_path):
     path = small_notebook(tmp_path / "mine.ipynb", "import os; os._exit(1)")
     assert "the kernel died" in invoke("run", path, "--out", tmp_path / "out").output

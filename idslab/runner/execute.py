@@ -106,10 +106,13 @@ def _kernel_manager(job: Job, scratch: Path) -> type[AsyncKernelManager]:
 
 
 def _where(notebook: NotebookNode) -> str:
-    """Name the cell that was running when a notebook stopped."""
+    """Name the first cell with an error, or else the one that was running at the end."""
     code = [cell for cell in notebook.cells if cell.cell_type == "code"]
     started = [at for at, cell in enumerate(code) if cell.metadata["papermill"].get("start_time")]
     if not started:
         return ""
-    first_line = code[started[-1]].source.strip().partition("\n")[0]
-    return f" in code cell {started[-1] + 1} ({first_line[:50]})"
+    # An error while drawing a figure doesn't stop the cells that follow it.
+    failed = [at for at in started if any(x.output_type == "error" for x in code[at].outputs)]
+    at = failed[0] if failed else started[-1]
+    first_line = code[at].source.strip().partition("\n")[0]
+    return f" in code cell {at + 1} ({first_line[:50]})"
