@@ -13,12 +13,17 @@
 # - read a confusion matrix, and explain why accuracy is not enough.
 #
 # **You need** Python, and to have met a classifier once. You need know nothing about networks.
-# **Time:** about 30 minutes.
+# **Time:** about 30 minutes. The [glossary](#Glossary) has every term that the course defines.
 #
-# ## Check your set-up
+# ## How a lesson begins
 #
-# Every lesson opens with the same two cells. The first holds the settings that you may change. The
-# second checks them and finds the data, downloading it the first time. Run a cell with Shift+Enter.
+# A lesson is a notebook: text, and cells of code with their output below them. A Python process
+# called the **kernel** runs the cells one at a time. Every lesson opens with the same two. The
+# first holds the settings, and the second checks them and finds the data, downloading it the first
+# time.
+
+# %% [markdown] tags=["notebook-only"]
+# Run them now: click on the first, and press Shift+Enter twice.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -37,22 +42,24 @@ from idslab.evaluation import plots, scores
 lesson = start(uses=["nsl-kdd"], source=source, size=size, seed=seed, paper_time="under a minute")
 
 # %% [markdown]
-# If the banner says **Real data**, you are ready. If it says **Simulated practice data**, the real
-# files could not be found or downloaded. Everything still runs, on rows made up to resemble them,
-# and every figure and table is stamped to remind you.
-#
+# The banner says where the numbers come from. The text of every lesson describes a run on *real
+# data*. On a machine with no network, a lesson runs on *simulated practice data* instead: rows made
+# up to resemble the real ones. Every figure and table is then stamped to say so.
+
+# %% [markdown] tags=["notebook-only"]
 # > **On Binder, nothing is kept.** Your session ends after about ten idle minutes, and its files go
 # > with it. Save the notebook and choose *File → Download* whenever you pause. To carry on later,
 # > start a new session, upload your copy with the arrow above the file list, and run the two cells
 # > above. An exercise needs nothing else.
 #
-# Each open lesson keeps a **kernel**, the Python process behind it, and closing the tab doesn't end
-# it. Binder promises only 1 GB for all of them, which is room for one. When you finish a lesson,
-# choose *Kernel → Shut Down Kernel*.
+# Each open lesson keeps its own kernel, and closing the tab doesn't end it. Binder promises only
+# 1 GB for all of them, which is room for one. When you finish a lesson, choose *Kernel → Shut Down
+# Kernel*.
 #
 # You may run any cell again, in any order, once those above it have been run. If you have changed
 # something and got lost, choose *Kernel → Restart Kernel and Run All Cells*.
-#
+
+# %% [markdown]
 # ## From packets to flows
 #
 # Computers talk in small messages called **packets**. Each packet names the **address** of the
@@ -100,8 +107,9 @@ plt.show()
 diagrams.packets_to_alarm()
 
 # %% [markdown]
-# To train one we need flows whose class is known. NSL-KDD is a classic collection, derived from
-# traffic staged on a test network in 1998. We take its normal flows and four of its attacks.
+# To train one we need flows that come with a **label**, which says what class each truly is.
+# NSL-KDD is a classic collection, derived from traffic staged on a test network in 1998. We take
+# four of its attacks, and its normal flows, which other datasets call **benign**.
 
 # %% tags=["nbval-check-output"]
 flows = lesson.load("nsl-kdd", classes="lightweight-mlp")
@@ -109,14 +117,16 @@ flows
 
 # %%
 shown = ["protocol_type", "service", "flag", "src_bytes", "dst_bytes", "count", "serror_rate"]
-flows.features[shown].groupby(flows.labels).head(1).set_axis(flows.labels.unique())
+first = flows.features[shown].groupby(flows.labels).head(1).set_axis(flows.labels.unique())
+first.astype({"src_bytes": int, "dst_bytes": int, "count": int})
 
 # %% [markdown]
 # Here is the first flow of each class, with seven of its 41 features. `src_bytes` and `dst_bytes`
-# count the data sent by the client and by the server. `flag` says how the connection went: `SF` is
-# a normal finish, `S0` an unanswered SYN and `REJ` a refusal. The last two look beyond the one
-# flow. `count` is the number of connections to the same machine in the last two seconds, and
-# `serror_rate` the share of them whose handshake was never completed.
+# count the data sent by the client and by the server. `service` names the kind of program that was
+# asked for. `flag` says how the connection went: `SF` is a normal finish, `S0` an unanswered SYN
+# and `REJ` a refusal. The last two columns look beyond the one flow. `count` is the number of
+# connections to the same machine in the last two seconds, and `serror_rate` the share of them whose
+# handshake was never completed.
 
 # %%
 # Figure: Two of the five classes hold nine tenths of the flows.
@@ -204,7 +214,7 @@ plots.confusion(truth, predicted, "A tree of four questions, on the test rows")
 #   class, low recall means missed attacks.
 # - **Precision:** of the flows we gave that name, what share deserved it? For an attack class, low
 #   precision means false alarms.
-# - **F1** joins the two as $2PR/(P+R)$, which is high only when both are.
+# - **F1** joins precision $P$ and recall $R$ as $2PR/(P+R)$, which is high only when both are.
 
 # %%
 scores.per_class(truth, predicted).round(3)
@@ -221,12 +231,17 @@ scores.per_class(truth, predicted).round(3)
 lesson.record(scores.summary(truth, predicted))
 
 # %% [markdown]
-# ## Exercise
+# Macro F1 is the lowest, because it is the only one to which the three small classes matter as much
+# as the two large ones. It is the score that this course uses most.
 #
+# ## Exercise
+
+# %% [markdown] tags=["notebook-only"]
 # Each exercise has a cell for your answer, and below it a cell that checks the answer on several
 # inputs. Run both. The check says *not attempted*, *right*, or *not yet* with a hint. A blank
 # answer never stops the lesson. Try a wrong one first, to see what happens.
-#
+
+# %% [markdown]
 # ### Exercise 1: recall
 #
 # `truth` and `predicted` are NumPy arrays of class names. Return the recall of the class `name`,
@@ -257,9 +272,9 @@ lesson.check("start.recall", recall)
 #
 # | Lesson | Its question |
 # |---|---|
-# | [1. Dataset cleaning](01_dataset_cleaning.ipynb) | What is wrong with these files, and what does each repair do? |
+# | [1. Cleaning a dataset](01_dataset_cleaning.ipynb) | What is wrong with these files, and what does each repair do? |
 # | [2. A lightweight MLP](02_lightweight_mlp.ipynb) | How far do 14,000 parameters go? |
-# | [3. MLP-AS](03_mlp_as.ipynb) | Do convolutions and attention rescue the rare classes? |
+# | [3. Convolutions and attention: MLP-AS](03_mlp_as.ipynb) | Do convolutions and attention rescue the rare classes? |
 # | [4. Levenberg-Marquardt](04_levenberg_marquardt.ipynb) | How does a second-order optimiser work? |
 # | [5. Comparing models](05_comparing_models.ipynb) | Which would I pick, and is the difference real? |
 # | [6. Auditing a result](06_auditing_a_result.ipynb) | Should I believe 99%? |
@@ -268,46 +283,216 @@ lesson.check("start.recall", recall)
 # | [9. From packets to alarms](09_from_packets_to_alarms.ipynb) | Does it work on traffic that someone else recorded? |
 # | [10. Attacks that nobody has labelled](10_unseen_attacks.ipynb) | Can we catch an attack that we have never seen? |
 # | [11. Explaining and evading](11_explaining_and_evading.ipynb) | Why did it fire, and what would fool it? |
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** Of 1,000 flows, 990 are normal and 10 are port scans. A detector answers "normal" every
+# time. How does it score?
 #
+# - (a) Accuracy 99%, so it is a good detector.
+# - (b) Accuracy 50%, since it gets one class of the two right.
+# - (c) Accuracy 99%, and recall 0 on the scans.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** It is right on 990 flows and finds no attack at all. Accuracy counts flows, not classes,
+# so the large class decides it, and a high one doesn't make a good detector. Macro F1, which does
+# count each class the same, is just under one half.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** A detector calls 200 flows "port scan", and 50 of them are. It misses 10 other scans. What
+# is its main fault?
+#
+# - (a) Low precision: most alarms are false.
+# - (b) Low recall: only a quarter of the scans are found.
+# - (c) It has none, since it finds five scans in six.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** Its precision is 50 of 200 alarms, a quarter. Its recall is 50 of 60 scans, five in six.
+# The two share a numerator, which makes them easy to swap. Recall alone is never enough: calling
+# every flow a scan would make it perfect.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** All the traffic to a server is encrypted. Can a detector that reads flows still notice a
+# SYN flood?
+#
+# - (a) No: it would have to decrypt the messages first.
+# - (b) Yes: it counts unfinished handshakes.
+# - (c) Only if it already knows the attacker's address.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Encryption hides what is said. It doesn't hide how many connections begin, or how few are
+# completed, and those are the flood's symptoms. Our tree was given no message and no address.
+#
+# </details>
+
+# %% [markdown]
 # ## Glossary
+#
+# Each link leads to the place where a lesson explains the term. A few entries are only names that
+# you will meet in the datasets.
 #
 # | Term | Meaning |
 # |---|---|
-# | Adversarial example | An input changed on purpose to get a wrong answer. Training on such rows is *adversarial training* |
-# | Anomaly detection | Learning what ordinary traffic looks like, and flagging the rest |
-# | Attribution | One feature's share of a change in the score, as found by integrated gradients |
-# | Autoencoder | A network trained to rebuild its input through a narrow layer |
+# | [Ablation](03_mlp_as.ipynb#The-ablation) | Testing a model by taking its parts away |
+# | [Accuracy](#A-first-detector) | The share of rows that are given the right class |
+# | [AdamW](02_lightweight_mlp.ipynb#One-step-of-training) | Gradient descent that averages recent gradients, gives each parameter its own step size, and shrinks the weights slightly |
+# | [Address](#From-packets-to-flows) | The number that picks one machine on a network |
+# | [Adversarial example](11_explaining_and_evading.ipynb#First-attack:-a-step-downhill) | An input changed on purpose to get a wrong answer |
+# | [Adversarial training](11_explaining_and_evading.ipynb#Hardening) | Adding an attacker's rows to the training rows, rightly labelled |
+# | [Annealing](08_catching_the_forest.ipynb#One-change-at-a-time) | Letting the learning rate fall steadily towards zero |
+# | [Anomaly detection](10_unseen_attacks.ipynb#10.-Attacks-that-nobody-has-labelled) | Learning what ordinary traffic looks like, and flagging the rest |
+# | [Anomaly score](10_unseen_attacks.ipynb#The-autoencoder) | A number for each flow: the higher, the stranger |
+# | [Area (under a ROC curve), AUC](10_unseen_attacks.ipynb#A-fine-area,-and-nothing-caught) | The chance that a random attack scores higher than a random benign flow |
+# | [Attention](03_mlp_as.ipynb#Selective-kernel-attention) | Letting the input set the weights of a blend |
+# | [Attribution](11_explaining_and_evading.ipynb#Integrated-gradients) | One feature's share of a change in the score |
+# | [Autoencoder](10_unseen_attacks.ipynb#The-autoencoder) | A network trained to rebuild its input through a narrow layer |
 # | Backdoor, shellcode, worm | A hidden way in; code that hands over control; a program that spreads by itself |
-# | Benign, normal | Traffic that is not an attack |
+# | [Balanced class weights](05_comparing_models.ipynb#Class-weights) | Factors on each row's loss that give every class the same total weight |
+# | [Base rate](06_auditing_a_result.ipynb#Base-rates) | The share of a network's flows that are attacks |
+# | [Base-rate fallacy](06_auditing_a_result.ipynb#Base-rates) | Forgetting that when attacks are rare, most of a good detector's alarms can be false |
+# | [Baseline (in a comparison)](05_comparing_models.ipynb#The-contestants) | A standard method that anyone could have tried first |
+# | [Baseline (of an explanation)](11_explaining_and_evading.ipynb#The-gradient,-turned-round) | The row with which a flow is compared, to say why it raised an alarm |
+# | [Batch](02_lightweight_mlp.ipynb#One-step-of-training) | The rows that are used for one step of training |
+# | [Batch normalisation](03_mlp_as.ipynb#Selective-kernel-attention) | Rescaling each channel to a steady mean and spread |
+# | [Benign, normal](#From-packets-to-flows) | Traffic that is not an attack |
+# | [Bias](02_lightweight_mlp.ipynb#The-network) | The constant that a unit adds to its weighted sum |
 # | Botnet | Hijacked machines that take orders from an attacker. Mirai and ARES are two |
+# | [Bottleneck](10_unseen_attacks.ipynb#The-autoencoder) | The narrow layer in the middle of an autoencoder |
 # | Brute force | Guessing passwords, often against FTP (file transfer) or SSH (remote login) |
-# | Capture | A file of the packets that passed one point of a network, each with its time |
-# | Detector | A model together with everything that prepares its inputs |
-# | Distribution shift | A change between the rows that a model learnt from and those that it meets |
-# | DoS, DDoS | Denial of service: exhausting a server. *Distributed* if from many machines |
-# | Evasion | Changing an attack so that it raises no alarm |
+# | [Capture](09_from_packets_to_alarms.ipynb#Eight-captures) | A file of the packets that passed one point of a network, each with its time |
+# | [Ceiling](04_levenberg_marquardt.ipynb#How-good-is-the-detector?) | The best accuracy that any model could reach, given twins whose labels conflict |
+# | [Channel](03_mlp_as.ipynb#A-flow-as-an-image) | One of the stacked grids of an image, such as its red, or of a convolution's output |
+# | [Confusion matrix](#A-first-detector) | A table of counts, with a row for each true class and a column for each predicted one |
+# | [Contamination](10_unseen_attacks.ipynb#When-the-benign-rows-aren't) | Attacks among the rows that a detector takes to be benign |
+# | [Convolution](03_mlp_as.ipynb#Convolution) | Sliding one small patch of weights across an image, with a weighted sum at each position |
+# | [Cross-entropy loss](02_lightweight_mlp.ipynb#One-step-of-training) | Minus the logarithm of the probability that was given to the true class |
+# | [Damping](04_levenberg_marquardt.ipynb#Levenberg-Marquardt) | The dial between a Gauss-Newton step, at zero, and a tiny step of gradient descent |
+# | [Decision tree](#A-first-detector) | A classifier that asks yes-or-no questions, each about one feature |
+# | [Decoder](10_unseen_attacks.ipynb#The-autoencoder) | The half of an autoencoder that rebuilds the row |
+# | [Delay](11_explaining_and_evading.ipynb#Second-attack:-only-what-a-sender-controls) | Evasion by timing: waiting, and then sending a packet again |
+# | [Denial of service, DoS, DDoS](#From-packets-to-flows) | Exhausting a server, so that real visitors can't use it. DDoS is *distributed*: it comes from many machines |
+# | [Detector](02_lightweight_mlp.ipynb#Does-it-need-14,000?) | A model together with everything that prepares its inputs |
+# | [Distillation](07_on_the_device.ipynb#Distillation) | Training a small network, the *student*, to imitate the probabilities of a large one, the *teacher* |
+# | [Distribution shift](09_from_packets_to_alarms.ipynb#The-same-traffic,-another-meter) | A change between the rows that a model learnt from and those that it meets |
+# | [Early stopping](04_levenberg_marquardt.ipynb#Training-on-all-the-rows) | Ending training when the loss on the validation rows no longer improves |
+# | [Edges](08_catching_the_forest.ipynb#From-bends-to-ramps) | The two values between which a ramp rises |
+# | [Embedding](02_lightweight_mlp.ipynb#The-network) | The last hidden layer's outputs: the network's own description of a flow |
+# | [Encoder](10_unseen_attacks.ipynb#The-autoencoder) | The half of an autoencoder that squeezes a row into the bottleneck |
+# | [Entropy](08_catching_the_forest.ipynb#Where-should-the-edges-go?) | A measure of how mixed the classes are. It is 0 when all the rows belong to one |
+# | [Epoch](02_lightweight_mlp.ipynb#One-step-of-training) | One pass through all the training rows |
+# | [Evasion](11_explaining_and_evading.ipynb#A-threat-model) | Changing an attack so that it raises no alarm |
+# | [Even ramps](08_catching_the_forest.ipynb#One-change-at-a-time) | Ramps whose edges are evenly spaced over a column's ranks |
+# | [Event](09_from_packets_to_alarms.ipynb#Meeting-the-strangers) | The many alarms of one attack, grouped for a person to read |
 # | Exploit, fuzzer | An attack on a known bug; a tool that hunts for bugs by sending random input |
-# | Flow meter | A program that groups packets into flows and measures them |
-# | Flow | One conversation between two programs, summarised as a row of features |
-# | Forward, backward | From client to server, and from server to client |
+# | [F1](#A-first-detector) | One score for precision and recall, which is high only when both are |
+# | [False positive rate](06_auditing_a_result.ipynb#Base-rates) | The share of benign flows that raise an alarm |
+# | [Family](01_dataset_cleaning.ipynb#Repair-2:-labels) | A group of related attacks that is treated as one class |
+# | [Fast gradient sign method, FGSM](11_explaining_and_evading.ipynb#First-attack:-a-step-downhill) | Moving every input one small step in the direction that lowers the alarm score |
+# | [Feature](#From-packets-to-flows) | One of the values that describe a flow, such as its duration: a column of the table |
+# | [Feature map](03_mlp_as.ipynb#Convolution) | The image that a convolution makes, high wherever the pixels resemble its kernel |
+# | [Finite differences](04_levenberg_marquardt.ipynb#The-network's-Jacobian) | Measuring a slope by nudging a weight both ways. It tests a derivative |
+# | [Flow](#From-packets-to-flows) | One conversation between two programs, summarised as a row of features |
+# | [Flow meter](09_from_packets_to_alarms.ipynb#From-packets-to-flows) | A program that groups packets into flows and measures them |
+# | [Forward, backward](09_from_packets_to_alarms.ipynb#From-packets-to-flows) | From whoever spoke first, usually the client, and back again |
+# | [Gauss-Newton](04_levenberg_marquardt.ipynb#Gauss-Newton) | Treating the residuals as linear in the weights, and stepping straight to the best fit |
 # | Generic, Analysis | Two classes of UNSW-NB15: attacks on ciphers, and a mixture of scans, spam and web probes |
-# | Header, payload | The part of a packet that says where it is going, and the message itself |
-# | IAT | Inter-arrival time: the gap between two packets |
+# | [Gradient](02_lightweight_mlp.ipynb#One-step-of-training) | For each parameter, how fast the loss would rise if it were increased |
+# | [Gradient descent](02_lightweight_mlp.ipynb#One-step-of-training) | Training by moving every parameter a little way downhill, again and again |
+# | [Handshake, SYN, ACK, RST](#From-packets-to-flows) | How a TCP conversation opens: SYN asks, SYN-ACK agrees and ACK confirms. RST refuses |
+# | [Header](09_from_packets_to_alarms.ipynb#Eight-captures) | The part of a packet that says where it is going |
+# | [Heavy-tailed](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Having mostly tiny values, and a few enormous ones |
+# | [Hidden layer](02_lightweight_mlp.ipynb#The-network) | A layer between a network's inputs and its last layer |
+# | [IAT](06_auditing_a_result.ipynb#A-shortcut) | Inter-arrival time: the gap between two packets |
+# | [ICMP](#What-an-attack-does-to-the-numbers) | A protocol for short messages about the network itself, such as "are you there?" |
+# | [Imbalance](#From-packets-to-flows) | Some classes having far more rows than others |
 # | Infiltration | Activity from a machine inside the network that an attacker has taken over |
+# | [Initial window, window](08_catching_the_forest.ipynb#A-narrow-band) | How many bytes a computer says it is ready to receive, as it opens a TCP connection |
+# | [Integrated gradients](11_explaining_and_evading.ipynb#Integrated-gradients) | Finding attributions by adding up each feature's slopes along the line from a baseline to the flow |
+# | [Intrusion detection system, IDS](#From-packets-to-flows) | A program that watches a network, and raises an alarm when something looks hostile |
 # | IoT | Internet of Things: cameras, plugs and other small networked devices |
-# | Label | The class that a dataset's makers gave a flow |
+# | [Isolation forest](10_unseen_attacks.ipynb#Two-simpler-rivals) | Random trees that score a row by how few cuts separate it from the rest |
+# | [Jacobian](04_levenberg_marquardt.ipynb#A-problem-small-enough-to-draw) | The matrix of slopes that says how each residual responds to each weight |
+# | [Kernel (of a convolution)](03_mlp_as.ipynb#Convolution) | The small patch of weights that slides across the image |
+# | [Kernel (of a notebook)](#How-a-lesson-begins) | The Python process that runs a notebook's cells |
+# | [Label](#From-packets-to-flows) | The class that a dataset's makers gave a flow |
+# | [Latency](07_on_the_device.ipynb#What-did-it-cost?) | The time to classify one flow that arrives alone |
+# | [Leak](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Any way by which the test rows shape a model, or the answer gets into its inputs |
+# | [Learning curves](02_lightweight_mlp.ipynb#The-packaged-version) | The loss or the accuracy, plotted epoch by epoch |
+# | [Learning rate](02_lightweight_mlp.ipynb#One-step-of-training) | The factor that sets how long a step of gradient descent is |
+# | [Levenberg-Marquardt, LM](04_levenberg_marquardt.ipynb#Levenberg-Marquardt) | Gauss-Newton with damping, which falls after a good step and rises after a bad one |
+# | [Linear layer](02_lightweight_mlp.ipynb#The-network) | A layer whose every output is a weighted sum of its inputs, plus a bias |
+# | [Log-odds](11_explaining_and_evading.ipynb#The-gradient,-turned-round) | The logarithm of a probability divided by its complement. It is positive above one half |
+# | [Logistic regression](05_comparing_models.ipynb#The-contestants) | A single linear layer with a softmax |
+# | [Logits](02_lightweight_mlp.ipynb#The-network) | The class scores, before the softmax turns them into probabilities |
+# | [MAC](03_mlp_as.ipynb#The-ablation) | One multiplication and addition: a unit of a model's work |
+# | [Macro F1](#A-first-detector) | The plain mean of the classes' F1 scores, so that a rare class counts as much as a common one |
+# | [Max pooling](03_mlp_as.ipynb#Convolution) | Shrinking a feature map by keeping the largest value of each block |
+# | [Min-max scaling](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Mapping a column so that its training values run from 0 to 1 |
 # | MITM | Man in the middle: posing as another machine, to intercept its traffic |
-# | Poisoning | Attacks placed among the rows that a detector takes to be benign |
-# | R2L, U2R | Breaking in from outside (remote to local), and seizing full control once in (user to root) |
-# | Ramp | An input that rises from 0 to 1 between two values of a column |
-# | ROC curve | Recall against the false positive rate, over all thresholds |
-# | Scan, probe, reconnaissance | Finding out which machines and programs are there |
-# | Signature IDS | An IDS that runs rules written by people |
-# | Threat model | An attacker's goal, knowledge, control and cost |
-# | UDP | A protocol that sends without a handshake |
+# | [Multilayer perceptron, MLP](02_lightweight_mlp.ipynb#The-network) | Linear layers with bends between them |
+# | [Nearest distance](10_unseen_attacks.ipynb#Two-simpler-rivals) | The straight-line distance to the closest benign training row, used as an anomaly score |
+# | [One-hot](01_dataset_cleaning.ipynb#Split-first,-then-scale) | An encoding that gives each category a column of its own, which holds 0 or 1 |
+# | [Overfitting](02_lightweight_mlp.ipynb#The-packaged-version) | Memorising the training rows, at the cost of doing worse on new ones |
+# | [Packet](#From-packets-to-flows) | One small message from one computer to another |
+# | [Padding (of a packet)](11_explaining_and_evading.ipynb#Second-attack:-only-what-a-sender-controls) | Bytes added to a payload, to make a flow look different |
+# | [Padding (of an image)](03_mlp_as.ipynb#Convolution) | A border of zeros, which keeps a convolution from shrinking the image |
+# | [Paired](05_comparing_models.ipynb#Is-the-difference-real?) | Said of a comparison of two models by their difference on each of the same splits |
+# | [Parameters](02_lightweight_mlp.ipynb#The-network) | The numbers that training adjusts: a network's weights and biases |
+# | [Payload](09_from_packets_to_alarms.ipynb#Eight-captures) | The part of a packet that is the message itself |
+# | [Piecewise-linear encoding](08_catching_the_forest.ipynb#From-bends-to-ramps) | Replacing a column by ramps that cover its range, each starting where the last one ends |
+# | [Poisoning](10_unseen_attacks.ipynb#When-the-benign-rows-aren't) | Contamination that someone causes on purpose |
+# | [Port](#From-packets-to-flows) | The number that picks one program on a machine |
+# | [Port scan, probe, reconnaissance](#From-packets-to-flows) | Knocking on port after port, or machine after machine, to learn what is there |
+# | [Precision](#A-first-detector) | Of the rows that were given a class's name, the share that deserved it |
+# | [Protocol, TCP](#From-packets-to-flows) | A set of rules by which programs talk. Most use TCP |
+# | [Pruning](07_on_the_device.ipynb#Pruning) | Setting the smallest weights to zero, so that they need not be stored |
+# | [Quantile scaling](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Replacing each value by the share of training values below it |
+# | [Quantisation](07_on_the_device.ipynb#Quantisation) | Storing each weight as a small whole number, times a shared step |
+# | [R2L, U2R](10_unseen_attacks.ipynb#The-autoencoder) | Breaking in from outside (remote to local), and seizing full control once in (user to root) |
+# | [Ramp](08_catching_the_forest.ipynb#From-bends-to-ramps) | An input that rises from 0 to 1 between two values of a column |
+# | [Random forest](05_comparing_models.ipynb#The-contestants) | Many decision trees that vote, each grown on a random sample of the rows and features |
+# | [Recall](#A-first-detector) | Of the rows that truly belong to a class, the share that were found |
+# | [Reconstruction error](10_unseen_attacks.ipynb#The-autoencoder) | How far a rebuilt row is from the original |
+# | [ReLU](02_lightweight_mlp.ipynb#The-network) | The simplest bend: it keeps a positive number, and turns a negative one into 0 |
+# | [Residual](04_levenberg_marquardt.ipynb#A-problem-small-enough-to-draw) | A prediction minus its target |
+# | [ROC curve](10_unseen_attacks.ipynb#A-fine-area,-and-nothing-caught) | Recall against the false positive rate, over all thresholds |
+# | [Score (of a flow)](02_lightweight_mlp.ipynb#A-detector-to-keep) | A detector's probability that the flow is an attack of any kind |
+# | [Selective-kernel, SK](03_mlp_as.ipynb#Selective-kernel-attention) | A block that tries several sizes of kernel, and lets each input decide how to blend them |
+# | [Shortcut](01_dataset_cleaning.ipynb#Repair-1:-names-and-columns) | A feature that predicts the label for a reason that won't hold elsewhere |
+# | [Signature IDS](09_from_packets_to_alarms.ipynb#A-rule-that-counts) | An IDS that runs rules written by people |
+# | [Signed logarithm](10_unseen_attacks.ipynb#Only-benign-rows) | A logarithm of a value's size that keeps its sign, and takes 0 to 0 |
+# | [SmallAlexNet](03_mlp_as.ipynb#Convolution) | The three convolutional layers with which MLP-AS begins |
+# | [Softmax](02_lightweight_mlp.ipynb#One-step-of-training) | Turns scores into probabilities, by making them positive and then making them sum to one |
+# | [Spoof](09_from_packets_to_alarms.ipynb#Meeting-the-strangers) | To forge the address that a packet comes from |
+# | [Standard error](05_comparing_models.ipynb#Is-the-difference-real?) | How much an estimate, such as a mean, would vary if the experiment were repeated |
+# | [Stride](03_mlp_as.ipynb#Exercise-1:-the-size-of-a-feature-map) | How many pixels a kernel moves at each step |
+# | [SYN flood](#From-packets-to-flows) | Beginning handshake after handshake and finishing none, until the server has no room |
+# | [Temperature](07_on_the_device.ipynb#Distillation) | A number by which the logits are divided, to soften the probabilities |
+# | [Test rows](#A-first-detector) | Rows set aside to judge a finished model. They never choose anything |
+# | [Threat model](11_explaining_and_evading.ipynb#A-threat-model) | An attacker's goal, knowledge, control and cost |
+# | [Threshold](06_auditing_a_result.ipynb#Base-rates) | The score above which an alarm is raised |
+# | [Time-out](09_from_packets_to_alarms.ipynb#When-does-a-flow-end?) | How long a flow may last before the meter begins a new one |
+# | [Training rows](#A-first-detector) | The rows that a model learns from |
+# | [Tree ramps](08_catching_the_forest.ipynb#One-change-at-a-time) | Ramps whose edges are the thresholds of a small tree, grown on that column |
+# | [Tuning pool](05_comparing_models.ipynb#Rows-for-choosing,-and-rows-for-judging) | Rows on which settings are chosen. They may be trained on afterwards, but are never tested |
+# | [Twins](01_dataset_cleaning.ipynb#Repair-4:-repeats) | Rows whose features are all equal. On both sides of a split, they reward memory |
+# | [UDP](09_from_packets_to_alarms.ipynb#One-web-request) | A protocol that sends without a handshake |
+# | [Validation rows](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Rows set aside for making choices, such as how long to train |
 # | Web attack | Hostile input to a website: guessed logins, SQL injection, cross-site scripting (XSS) |
-# | Window | How much a TCP sender is ready to receive |
-#
+# | [Weight decay](02_lightweight_mlp.ipynb#One-step-of-training) | Shrinking the weights very slightly at each step |
+# | [Weighted F1](#A-first-detector) | The mean of the classes' F1 scores, each counted by its size. It behaves much like accuracy |
+# | [XGBoost](05_comparing_models.ipynb#The-contestants) | Trees grown one after another, each correcting the errors of those before it |
+
+# %% [markdown]
 # ## Sources
 #
 # - Tavallaee, Bagheri, Lu and Ghorbani, "A Detailed Analysis of the KDD CUP 99 Data Set", CISDA
