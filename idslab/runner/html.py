@@ -1,6 +1,9 @@
 """Turn an executed notebook into one HTML page that needs no network."""
 
+import re
 from functools import cache
+from html import escape
+from pathlib import Path
 
 from jinja2 import DictLoader
 from latex2mathml.converter import convert
@@ -9,11 +12,27 @@ from nbconvert.filters.markdown_mistune import IPythonRenderer, MarkdownWithMath
 from nbformat import NotebookNode
 
 SIGNATURE = '<meta content="idslab" name="generator"/>'
+FIGURES = Path(__file__).with_name("figures.js")  # the book uses it too
+
+# nbconvert cuts off whatever is wider than the screen.
+_STYLE = """
+main { max-width: 70rem; margin: auto; }
+.highlight pre { white-space: pre-wrap; overflow-wrap: anywhere; }
+.jp-RenderedMarkdown table, math[display=block] { display: block; overflow-x: auto; }
+.jp-RenderedText pre { white-space: pre; }
+.jp-RenderedHTMLCommon a:not([href]) { color: inherit; }
+summary { cursor: pointer; }
+@media (max-width: 760px) {
+  main .jp-OutputArea-child, main .jp-OutputArea-child .jp-OutputArea-output { display: block; }
+}
+"""
 
 # nbconvert's page, without the scripts that it would load from the web, and with alt text.
 _TEMPLATE = (
     "{% extends 'lab/index.html.j2' %}"
     f"{{% block html_head_js %}}{SIGNATURE}{{% endblock %}}"
+    f"{{% block html_head_css %}}<style>{_STYLE}</style>{{% endblock %}}"
+    "{% block footer_js %}<script>{% include 'figures.js' %}</script>{% endblock %}"
     "{% block html_head_js_mathjax %}{% endblock %}"
     "{% block html_head_js_mermaidjs %}{% endblock %}"
     "{% block data_png scoped %}{% set alt = output | get_metadata('alt', 'image/png') %}"
@@ -23,8 +42,14 @@ _TEMPLATE = (
 )
 
 
-class _MathRenderer(IPythonRenderer):
-    """Writes formulas as MathML, which browsers show without MathJax."""
+class _Renderer(IPythonRenderer):
+    """Writes formulas as MathML, which browsers show without MathJax, and no dead link."""
+
+    def link(self, text: str, url: str, title: str | None = None) -> str:
+        if re.match(r"#|//|[a-zA-Z][\w+.-]*:", url):
+            return str(super().link(text, url, title))
+        # The page lies far from the notebook's neighbours. `link_pages` may find this a target.
+        return f'<a data-target="{escape(url)}">{text}</a>'
 
     def inline_math(self, body: str) -> str:
         return _mathml(body, "inline") or super().inline_math(body)
@@ -42,12 +67,13 @@ def _mathml(latex: str, display: str) -> str:
 
 class _Exporter(HTMLExporter):
     def markdown2html(self, source: str) -> str:
-        return str(MarkdownWithMath(renderer=_MathRenderer(escape=False)).render(source))
+        return str(MarkdownWithMath(renderer=_Renderer(escape=False)).render(source))
 
 
 @cache
 def _exporter() -> HTMLExporter:
-    return _Exporter(extra_loaders=[DictLoader({"page": _TEMPLATE})], template_file="page")
+    parts = {"page": _TEMPLATE, "figures.js": FIGURES.read_text(encoding="utf-8")}
+    return _Exporter(extra_loaders=[DictLoader(parts)], template_file="page")
 
 
 def to_html(notebook: NotebookNode, title: str) -> str:

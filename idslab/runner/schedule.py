@@ -11,6 +11,7 @@ from tqdm import tqdm
 
 from idslab.errors import IdslabError
 from idslab.runner import lessons
+from idslab.runner.links import link_pages
 from idslab.runner.runs import Run, check_data, check_folder, save
 from idslab.runner.workers import run_here
 
@@ -82,6 +83,7 @@ def run_lessons(
     for run in runs:
         run.folder.mkdir(parents=True, exist_ok=True)  # a refusal should come before the wait
     succeeded = run_all(runs, say, jobs, keep=_save_and_point)
+    link_pages(runs)
     if failed := [run.lesson.name for run in runs if run.error]:
         say(f"Failed: {', '.join(failed)}.")
     say(f"The results are in {out.absolute()}: open a lesson's .html file in a browser.")

@@ -16,6 +16,7 @@ from idslab.runner import editions, runs
 from idslab.runner.batch.handouts import write_handouts
 from idslab.runner.batch.plan import Plan, read_plan
 from idslab.runner.batch.report import write_report
+from idslab.runner.links import link_pages
 from idslab.runner.schedule import outcome_text, run_all
 from idslab.writing import write_files
 
@@ -53,6 +54,7 @@ def run_batch(
             with _in_folder_of(plan):
                 run_all(todo, say, jobs, scheduler)
         finally:
+            link_pages(plan.runs)
             write_report(plan.name, plan.runs, out)
     failures, total = [run for run in plan.runs if run.error], len(plan.runs)
     for run in failures:  # again, for in a long batch they have scrolled away
