@@ -1,5 +1,6 @@
 """Build the static book from the stored notebooks and the docs. Nothing is executed."""
 
+import json
 import re
 import shutil
 import sys
@@ -7,62 +8,157 @@ import tempfile
 from pathlib import Path
 
 import nbformat
-from nbformat.v4 import new_markdown_cell
+from book import glossary
+from bs4 import BeautifulSoup
+from myst_parser.mdit_to_docutils.base import default_slugify
+from nbformat import NotebookNode
+from nbformat.v4 import new_code_cell, new_markdown_cell
 from sphinx.cmd.build import build_main
 
 from idslab.runner.editions import figure_sentence
 
 ROOT = Path(__file__).resolve().parent.parent
-CONTENTS = {
-    "Lessons": ["notebooks/*"],
-    "The papers in full": ["notebooks/papers/*"],
-    "Manual": ["docs/*", "data/README", "CHANGELOG"],
-}
+SETTINGS = Path(__file__).resolve().parent / "book"
+BESIDE_THE_LESSONS = ["glossary.md", "docs/primer.md"]
 
 
-def reading_edition(path: Path) -> nbformat.NotebookNode:
-    """Put each solution behind a click, and leave out the checks, which need a kernel."""
+def exercise(cell: NotebookNode) -> list[NotebookNode]:
+    """Show what a student is given, such as a signature, and put the solution behind a click."""
+    given, regions = re.subn(
+        r"### BEGIN SOLUTION.*?### END SOLUTION", "...", cell.source, flags=re.S
+    )
+    answer = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", cell.source).rstrip()
+    if cell.cell_type == "code":
+        answer = f"```python\n{answer}\n```"
+    hidden = f"<details><summary>Show a solution</summary>\n\n{answer}\n\n</details>"
+    return [new_code_cell(given)] * bool(regions) + [new_markdown_cell(hidden)]
+
+
+def reading_edition(path: Path) -> NotebookNode:
+    """Hide the solutions, and leave out the checks and whatever else needs a kernel."""
     notebook, cells = nbformat.read(path, as_version=4), []
     for cell in notebook.cells:
         if sentence := figure_sentence(cell):  # MyST-NB doesn't look in an output's own metadata
             cell.metadata["mystnb"] = {"image": {"alt": sentence}}
         role = cell.metadata.get("nbgrader", {})
         if role.get("solution"):
-            answer = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", cell.source).rstrip()
-            if cell.cell_type == "code":
-                answer = f"```python\n{answer}\n```"
-            hidden = f"<details><summary>Show a solution</summary>\n\n{answer}\n\n</details>"
-            cells.append(new_markdown_cell(hidden))
-        elif not role.get("grade"):
+            cells += exercise(cell)
+        elif not role.get("grade") and "notebook-only" not in cell.metadata.get("tags", []):
             cells.append(cell)
     notebook.cells = cells
     return notebook
 
 
-def gather(source: Path) -> None:
-    """Lay the pages out as in the repository, so that their relative links hold."""
-    shutil.copytree(ROOT / "docs", source / "docs")
-    shutil.copytree(ROOT / "notebooks" / "papers", source / "notebooks" / "papers")
-    (source / "data").mkdir()
-    for name in ("data/README.md", "CHANGELOG.md"):
-        shutil.copy(ROOT / name, source / name)
-    for path in (source / "notebooks" / "papers").glob("*.ipynb"):
-        nbformat.write(reading_edition(path), path)
-    for path in (ROOT / "notebooks" / "solutions").glob("*.ipynb"):
-        nbformat.write(reading_edition(path), source / "notebooks" / path.name)
-    index = (ROOT / "README.md").read_text(encoding="utf-8")
-    for caption, pages in CONTENTS.items():
+def with_book_anchors(text: str) -> str:
+    """Turn links to a heading as JupyterLab names it, #Like-This, into MyST's #like-this."""
+    link = r"(\]\((?:[\w./-]+\.ipynb)?#)([^\s)]+)"
+    return re.sub(link, lambda found: found[1] + default_slugify(found[2]), text)
+
+
+def title(notebook: NotebookNode) -> str:
+    return notebook.cells[0].source.partition("\n")[0].removeprefix("# ")
+
+
+def move_glossary(lessons: dict[str, NotebookNode]) -> tuple[str, list[dict[str, object]]]:
+    """Take the glossary out of lesson 00 and label each definition.
+
+    Returns the glossary as a page of its own, and its entries for the search page.
+    """
+    home = next(x for x in lessons[glossary.HOME].cells if x.source.startswith(glossary.HEADING))
+    entries, terms = glossary.read_entries(home.source), []
+    page = home.source.partition("\n|")[0].removeprefix("#")
+    home.source = f"{glossary.HEADING}\n\nIt has [a page of its own](../glossary.md)."
+    for entry in entries:
+        label, meaning = f"term-{entry.slug}", f"{entry.meaning}."
+        href, place = f"glossary.html#{label}", ""
+        if entry.section:
+            cell, paragraph = glossary.definition(entry, lessons[entry.lesson])
+            cell.source = cell.source.replace(paragraph, f"({label})=\n{paragraph}", 1)
+            href = f"notebooks/{Path(entry.lesson).stem}.html#{label}"
+            place = f"Lesson {title(lessons[entry.lesson])}"
+            page += f"\n[{entry.term}](#{label})\n: {meaning} <small>{place}</small>\n"
+        else:
+            page += f"\n({label})=\n{entry.term}\n: {meaning}\n"
+        found = {"term": entry.term, "names": entry.names, "meaning": meaning.replace("*", "")}
+        terms.append(found | {"href": href, "place": place})
+    return page, terms
+
+
+def manual(source: Path) -> list[str]:
+    """List every other page: in the order of the README's table, and then any that it lacks."""
+    readme = (source / "README.md").read_text(encoding="utf-8")
+    listed = re.findall(r"^\| \[.+?\]\(([^)#]+\.md)\)", readme, re.MULTILINE)
+    others = sorted(path.relative_to(source).as_posix() for path in source.glob("docs/**/*.md"))
+    pages = dict.fromkeys([*listed, *others, "data/README.md", "CHANGELOG.md"])
+    return ["At a glance <README.md>", *(x for x in pages if x not in BESIDE_THE_LESSONS)]
+
+
+def front_page(lessons: dict[str, NotebookNode], contents: dict[str, list[str]]) -> str:
+    """Fill in each lesson with its question, and add the navigation."""
+    rows = ["| Lesson | Its question |", "|---|---|"]
+    for name, notebook in lessons.items():
+        question = glossary.in_bold(notebook.cells[0].source)[0]
+        rows.append(f"| [{title(notebook)}](notebooks/{name}) | {question} |")
+    page = (SETTINGS / "index.md").read_text(encoding="utf-8").replace("$lessons", "\n".join(rows))
+    for caption, pages in contents.items():
         listed = "\n".join(pages)
-        index += f"\n```{{toctree}}\n:hidden:\n:glob:\n:caption: {caption}\n\n{listed}\n```\n"
-    (source / "index.md").write_text(index, encoding="utf-8")
+        page += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{listed}\n```\n"
+    return page
+
+
+def gather(source: Path) -> list[dict[str, object]]:
+    """Lay the pages out as in the repository, so that their links hold. Return the terms."""
+    shutil.copytree(ROOT / "docs", source / "docs", ignore=shutil.ignore_patterns("*.ipynb"))
+    (source / "notebooks" / "papers").mkdir(parents=True)
+    (source / "data").mkdir()
+    for name in ("README.md", "data/README.md", "CHANGELOG.md"):
+        shutil.copy(ROOT / name, source / name)
+    folder = ROOT / "notebooks"
+    lessons = {x.name: reading_edition(x) for x in sorted(folder.glob("solutions/*.ipynb"))}
+    papers = {f"papers/{x.name}": reading_edition(x) for x in sorted(folder.glob("papers/*.ipynb"))}
+    contents = {
+        "Lessons": [f"notebooks/{name}" for name in lessons],
+        "Beside the lessons": BESIDE_THE_LESSONS,
+        "The papers in full": [f"notebooks/{name}" for name in papers],
+        "Manual": manual(source),
+    }
+    (source / "index.md").write_text(front_page(lessons, contents), encoding="utf-8")
+    page, terms = move_glossary(lessons)
+    for path in source.rglob("*.md"):
+        path.write_text(with_book_anchors(path.read_text(encoding="utf-8")), encoding="utf-8")
+    (source / "glossary.md").write_text(page, encoding="utf-8")
+    for name, notebook in (lessons | papers).items():
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = with_book_anchors(cell.source)
+        nbformat.write(notebook, source / "notebooks" / name)
+    return terms
+
+
+def prose(out: Path) -> dict[str, list[tuple[str, str]]]:
+    """List each built page's paragraphs, after their section's id, for the search page to quote."""
+    found = {}
+    for path in sorted(out.rglob("*.html")):
+        page = BeautifulSoup(path.read_bytes(), "html.parser")
+        for formula in page.select(".math"):
+            formula.string = "…"
+        found[path.relative_to(out).as_posix()] = [
+            (paragraph.find_parent("section")["id"], " ".join(paragraph.text.split()))
+            for paragraph in page.select("section p:not(details p)")
+        ]
+    return found
 
 
 def build(out: Path) -> int:
     with tempfile.TemporaryDirectory() as name:
         source = Path(name) / "source"
-        gather(source)
-        options = ["-q", "-W", "-c", str(ROOT / "scripts" / "book"), "-d", f"{name}/cache"]
-        return build_main([*options, str(source), str(out)])
+        terms = gather(source)
+        options = ["-q", "-W", "-c", str(SETTINGS), "-d", f"{name}/cache"]
+        failed = build_main([*options, str(source), str(out)])
+    if not failed:  # a page opened from a file may load a script, but may fetch nothing
+        data = f"const TERMS = {json.dumps(terms)}, PROSE = {json.dumps(prose(out))};\n"
+        (out / "_static" / "search-data.js").write_text(data, encoding="utf-8")
+    return failed
 
 
 if __name__ == "__main__":

@@ -1,42 +1,357 @@
-"""The book and JupyterLab, in Chromium. Each test leaves screenshots in its temporary folder."""
+"""The book, a run's pages and JupyterLab, in Chromium.
+
+Some tests leave screenshots in their temporary folder.
+"""
 
 import os
 import re
 import secrets
+import shutil
 import socket
 import subprocess
 import sys
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
 
+import nbformat
 import pytest
+from bs4 import BeautifulSoup
 from conftest import ROOT, command, idslab_command, succeeds, until
+from filelock import FileLock
+from test_glossary import ENTRIES, LESSONS
+
+from idslab.runner.editions import figure_sentence
 
 pytestmark = pytest.mark.slow
 
+PHONE, TABLET, DESKTOP = ({"width": width, "height": 800} for width in (390, 960, 1400))
+SOLVED = {f"notebooks/{name[:-6]}.html": notebook for name, notebook in LESSONS.items()}
+NOTEBOOKS = SOLVED | {
+    f"notebooks/papers/{path.stem}.html": nbformat.read(path, 4)
+    for path in ROOT.glob("notebooks/papers/*.ipynb")
+}
 
-def test_the_book_reads_with_no_network(tmp_path, page):
-    build = "import sys, pathlib, build_book; sys.exit(build_book.build(pathlib.Path(sys.argv[1])))"
-    succeeds(command(sys.executable, "-c", build, tmp_path, cwd=ROOT / "scripts"))
-    page.goto((tmp_path / "index.html").as_uri())
-    page.locator(".sidebar-tree").get_by_text("4. Levenberg-Marquardt").click()
-    page.wait_for_selector("mjx-container")
-    page.screenshot(path=tmp_path / "desktop.png")
-    solution = page.locator("details").first
-    assert not solution.locator("pre").is_visible()
-    solution.locator("summary").click()
-    assert "column_stack" in solution.locator("pre").inner_text()
 
-    page.goto((tmp_path / "search.html").as_uri() + "?q=jacobian")
-    page.wait_for_selector("ul.search a[href*='04_levenberg']")
-    page.set_viewport_size({"width": 375, "height": 700})
-    for path in [tmp_path / "index.html", *sorted(tmp_path.glob("notebooks/*.html"))]:
-        page.goto(path.as_uri())
-        assert page.evaluate("document.documentElement.scrollWidth") <= 375, path.name
-        assert not page.locator("mjx-merror").count()
-    page.screenshot(path=tmp_path / "phone.png")
+def made_once(tmp_path_factory, name, make):
+    """Return a folder that all xdist workers share, and that the first of them fills."""
+    base = tmp_path_factory.getbasetemp()
+    folder = (base.parent if "PYTEST_XDIST_WORKER" in os.environ else base) / name
+    with FileLock(f"{folder}.lock"):
+        if not folder.with_suffix(".done").exists():
+            make(folder)
+            folder.with_suffix(".done").touch()
+    return folder
+
+
+@pytest.fixture(scope="session")
+def book(tmp_path_factory):
+    """The book of a copy of the project, which has gained a lesson, a companion and a page."""
+
+    def build(folder):
+        for name in ("docs", "notebooks"):
+            shutil.copytree(ROOT / name, folder / name)
+        (folder / "data").mkdir()
+        for name in ("README.md", "CHANGELOG.md", "data/README.md"):
+            shutil.copy(ROOT / name, folder / name)
+        (folder / "docs" / "a_new_page.md").write_text("# A new page")
+        for name in ("solutions/99_new", "papers/new"):
+            new = nbformat.v4.new_notebook(metadata=LESSONS["00_start_here.ipynb"].metadata)
+            new.cells = [nbformat.v4.new_markdown_cell("# New\n\n**Is it listed?**")]
+            nbformat.write(new, folder / "notebooks" / f"{name}.ipynb")
+        script = "import sys, build_book as b; b.ROOT = b.Path(sys.argv[1]); "
+        script += "sys.exit(b.build(b.ROOT / 'book'))"
+        succeeds(command(sys.executable, "-c", script, folder, cwd=ROOT / "scripts"))
+
+    return made_once(tmp_path_factory, "book", build) / "book"
+
+
+@pytest.fixture(scope="session")
+def run_pages(tmp_path_factory):
+    """The pages from one `idslab run` of lessons 00 and 01."""
+
+    def run(folder):
+        options = ["-p", "size=quick", "-p", "source=practice", "--jobs", 1, "--out", folder]
+        succeeds(idslab_command("run", "00", "01", *options))
+
+    return sorted(made_once(tmp_path_factory, "run", run).glob("*/*.html"))
+
+
+def parsed(path):
+    return BeautifulSoup(path.read_bytes(), "html.parser")
+
+
+def each(page, selector, value):
+    return page.locator(selector).evaluate_all(f"all => all.map(x => {value})")
+
+
+def sentences(notebook):
+    """The sentence of each image that a notebook shows, outside its exercises."""
+    return [
+        figure_sentence(cell)
+        for cell in notebook.cells
+        for output in cell.get("outputs", [])
+        if "image/png" in output.get("data", {}) and not cell.metadata.get("nbgrader")
+    ]
+
+
+def dead_links(page, ids):
+    """List the open page's links to a file, or a place in it, that isn't there."""
+    dead = []
+    for link in map(urlsplit, each(page, "a[href]", "x.href")):
+        path = ROOT / url2pathname(link.path)
+        if link.scheme == "file" and path.is_file() and link.fragment:
+            if path not in ids:
+                ids[path] = {unquote(x["id"]) for x in parsed(path).select("[id]")}
+            dead += [link.geturl()] * (unquote(link.fragment) not in ids[path])
+        elif link.scheme == "file" and not path.is_file():
+            dead.append(link.geturl())
+    return dead
+
+
+# Whatever is wider than its box must be in a box that a reader can scroll.
+CUT_OFF = """[...document.querySelectorAll("pre, table, img, math, mjx-container")].filter(x => {
+    if (x.closest("mjx-assistive-mml")) return false;
+    for (let box = x; box; box = box.parentElement) {
+        if (box.scrollWidth <= box.clientWidth + 1) continue;
+        const overflow = getComputedStyle(box).overflowX;
+        if (overflow === "hidden" || box.matches("html, body, .content")) return true;
+    }
+}).map(x => x.outerHTML.slice(0, 100))"""
+
+# Enlarge each figure, and measure how much of its full width it has and can be scrolled to.
+ENLARGED = """all => all.map(image => {
+    const frame = image.parentElement, button = frame.nextElementSibling;
+    if (button.checkVisibility()) button.click();
+    frame.scrollLeft = 1e4;
+    return Math.min(image.width, frame.scrollLeft + frame.clientWidth) / image.naturalWidth;
+})"""
+
+
+def check_on_a_phone(page, path, notebook):
+    page.set_viewport_size(PHONE)
+    page.goto(path.as_uri())
+    images = "article img, main img"
+    if notebook:
+        assert each(page, images, "x.alt") == sentences(notebook), path.name
+    assert all(len(alt.split()) > 3 for alt in each(page, images, "x.alt")), path.name
+    assert not page.evaluate(CUT_OFF), path.name
+    assert min(page.locator(images).evaluate_all(ENLARGED), default=1) >= 0.75, path.name
+    assert not page.evaluate(CUT_OFF), path.name
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"], path.name
+
+
+def test_every_page_of_the_book_reads_on_a_phone_with_no_network(book, page):
+    paths, ids = [x for x in sorted(book.rglob("*.html")) if "_static" not in x.parts], {}
+    assert {book / name for name in NOTEBOOKS} < set(paths)
+    for path in paths:
+        check_on_a_phone(page, path, NOTEBOOKS.get(path.relative_to(book).as_posix()))
+        if page.locator(".math").count():
+            page.wait_for_selector("mjx-container", state="attached")
+        assert not page.locator("mjx-merror").count(), path.name
+        assert not dead_links(page, ids), path.name
     assert not page.problems
 
 
-def test_a_student_runs_a_lesson_and_solves_an_exercise(tmp_path, page):
+def test_a_figure_is_enlarged_by_touch_or_keyboard_and_only_where_it_is_small(book, page, tmp_path):
+    page.set_viewport_size(DESKTOP)
+    page.goto((book / "notebooks" / "00_start_here.html").as_uri())
+    image, button = page.locator("article img").first, page.locator("article button").first
+    assert not button.is_visible()
+    page.set_viewport_size(PHONE)
+    button.wait_for()
+    button.press("Enter")
+    assert image.evaluate("x => x.width === x.naturalWidth")
+    page.screenshot(path=tmp_path / "enlarged.png")
+    page.keyboard.press("Shift+Tab")
+    page.keyboard.press("ArrowRight")
+    page.wait_for_function("document.querySelector('article img').parentElement.scrollLeft > 0")
+    image.locator("..").click()
+    assert image.evaluate("x => x.width") < PHONE["width"]
+
+
+def test_the_front_page_says_what_the_course_is_and_where_to_start(book, page):
+    page.set_viewport_size(PHONE)
+    page.goto((book / "index.html").as_uri())
+    assert "In this course" in page.locator("article p").first.inner_text()
+    assert not page.locator("article pre").count()
+    assert len(each(page, "article td a", "x.href")) == len(LESSONS) + 1
+    start = page.locator("article p a").first
+    assert start.bounding_box()["y"] < PHONE["height"]
+    start.click()
+    page.wait_for_url("**/00_start_here.html")
+
+
+def test_the_navigation_has_every_page_and_the_manual_in_the_readmes_order(book, page):
+    page.goto((book / "index.html").as_uri())
+    listed = each(page, ".sidebar-tree a", "x.getAttribute('href')")
+    pages = {path.relative_to(book).as_posix() for path in book.rglob("*.html")}
+    assert sorted(listed) == sorted(pages - {"index.html", "search.html"})
+    assert listed[: len(SOLVED) + 1] == [*SOLVED, "notebooks/99_new.html"]
+    assert "notebooks/papers/new.html" in listed
+    readme = parsed(book / "README.html").select("td:first-child a[href^='docs/']")
+    wanted = [x["href"] for x in readme if x["href"] != "docs/primer.html"]
+    wanted.append("docs/a_new_page.html")
+    assert len(wanted) > 5 and [x for x in listed if x in wanted] == wanted
+
+
+@pytest.mark.parametrize("size", [PHONE, TABLET], ids=["390", "960"])
+def test_the_keyboard_opens_the_navigation(book, page, size, tmp_path):
+    def tab_to(name):
+        for _ in range(12):
+            page.keyboard.press("Tab")
+            focused = page.locator(":focus")
+            if (focused.get_attribute("aria-label") or focused.inner_text()) == name:
+                return focused
+        raise AssertionError(f"Tab doesn't reach {name}")
+
+    page.set_viewport_size(size)
+    page.goto((book / "index.html").as_uri())
+    tab_to("Contents of the book")
+    page.keyboard.press("Space")
+    assert page.get_by_role("button", name="Contents of the book", expanded=True).count()
+    page.keyboard.press("Escape")
+    assert not page.locator(".sidebar-drawer").is_visible()
+    page.keyboard.press("Enter")
+    page.wait_for_function("document.querySelector('.sidebar-drawer').offsetLeft === 0")
+    tab_to("1. Cleaning a dataset")
+    page.screenshot(path=tmp_path / "navigation.png")
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/01_dataset_cleaning.html")
+    tab_to("Contents of this page")
+    page.keyboard.press("Enter")
+    assert page.locator(".toc-drawer a:focus").count()
+
+
+@pytest.mark.parametrize(
+    "query, term, lesson, meaning",
+    [
+        ("twins", "twins", "01", "features are all equal"),
+        ("macro F1", "Macro F1", "00", "plain mean"),
+        ("what is a twin?", "twins", "01", "features are all equal"),
+        ("jacobians", "Jacobian", "04", "matrix of slopes"),
+    ],
+)
+def test_search_finds_a_definition_first(book, page, query, term, lesson, meaning):
+    page.goto((book / "index.html").as_uri())
+    page.get_by_placeholder("Search").fill(query)
+    page.keyboard.press("Enter")
+    page.get_by_text("Search finished").wait_for()
+    results = page.locator("ul.search li")
+    assert meaning in results.first.inner_text()
+    assert results.count() == page.locator("ul.search li:has(p)").count() > 1
+    results.first.locator("a").click()
+    page.wait_for_url(f"**/{lesson}_*")
+    place = page.locator("p:target, p:has(> span:target)")
+    assert term in place.locator("strong").all_inner_texts()
+    page.wait_for_function(
+        "x => { const top = x.getBoundingClientRect().top; return top >= 0 && top < 400 }",
+        arg=place.element_handle(),
+    )
+    assert not page.problems
+
+
+def test_search_and_the_glossary_lead_to_every_term(book, page):
+    page.goto((book / "search.html").as_uri())
+    linked = {x.text: x["href"] for x in parsed(book / "glossary.html").select("dt a")}
+    pages = {name: parsed(book / name) for name in [*SOLVED, "glossary.html"]}
+    for entry in ENTRIES:
+        for name in entry.names:
+            found = page.evaluate("name => lookUp(name)", name)
+            namesakes = [x for x in ENTRIES if name.lower() in map(str.lower, x.names)]
+            (href,) = [x["href"] for x in found[: len(namesakes)] if x["term"] == entry.term]
+        file, label = href.split("#")
+        target = pages[file].find(id=label)
+        if entry.section:
+            assert linked[entry.term] == href and file == f"notebooks/{entry.lesson[:-6]}.html"
+            heading = target.find_parent("section").find(re.compile("h[1-6]")).text
+            assert re.findall(r"\w+", heading) == re.findall(r"\w+", entry.section)
+        assert target, href
+
+
+def test_exercises_show_what_is_given_and_answers_wait_for_a_click(book, page):
+    for name, notebook in SOLVED.items():
+        page.goto((book / name).as_uri())
+        text = page.locator("article").inner_text()
+        answers = [x for x in notebook.cells if x.metadata.get("nbgrader", {}).get("solution")]
+        code = [x.source for x in answers if x.cell_type == "code"]
+        assert code and "SOLUTION" not in text and "lesson.check" not in text
+        for source in code:
+            assert source.partition("### BEGIN")[0] + "..." in text, source
+        solutions = page.locator("details", has_text="Show a solution")
+        questions = page.locator("#three-quick-questions > ul + details")
+        assert (solutions.count(), questions.count()) == (len(answers), 3), name
+        assert not any(each(page, "details > :not(summary)", "x.checkVisibility()"))
+        assert all(
+            re.match(r"\([a-d]\) ", x)
+            for x in each(page, "#three-quick-questions > ul li", "x.innerText")
+        )
+        each(page, "summary", "x.click()")
+        assert all(re.search(r"\([a-d]\)\. \S", x) for x in questions.all_inner_texts()), name
+        shown = "".join(solutions.all_inner_texts())
+        for source in code:
+            assert source.partition("BEGIN SOLUTION\n")[2].partition("\n")[0] in shown, source
+
+
+def test_lesson_00_asks_a_reader_to_run_nothing(book, page):
+    asks = re.compile(r"Shift\+Enter|\bRun (them|both)|Binder|Kernel →")
+    notebook = "".join(cell.source for cell in LESSONS["00_start_here.ipynb"].cells)
+    page.goto((book / "notebooks" / "00_start_here.html").as_uri())
+    assert asks.search(notebook) and not asks.search(page.locator("article").inner_text())
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_tables_have_quiet_rules_and_readable_text(book, page, scheme, tmp_path):
+    def brightness(selector, name):
+        colour = page.locator(selector).first.evaluate(f"x => getComputedStyle(x).{name}")
+        return sum(map(int, re.findall(r"\d+", colour)[:3])) / 3
+
+    page.emulate_media(color_scheme=scheme)
+    page.goto((book / "notebooks" / "00_start_here.html").as_uri())
+    page.locator("table.dataframe").first.scroll_into_view_if_needed()
+    page.screenshot(path=tmp_path / "table.png")
+    paper = brightness("body", "backgroundColor")
+    assert (paper < 128) == (scheme == "dark")
+    assert 5 < abs(brightness(".dataframe td", "borderBottomColor") - paper) < 50
+    assert abs(brightness(".dataframe td", "color") - paper) > 150
+    assert set(each(page, ".dataframe, .dataframe td", "getComputedStyle(x).borderLeftWidth")) == {
+        "0px"
+    }
+
+
+def test_no_table_has_a_nan_or_a_count_with_decimals(book, page):
+    faults = {}
+    for name in NOTEBOOKS:
+        page.goto((book / name).as_uri())
+        cells = each(page, ".cell_output :is(td, th)", "x.textContent.trim()")
+        assert cells, name
+        faults[name] = [x for x in cells if re.fullmatch(r"NaN|nan|<NA>|None|[\d,]{4,}\.0+", x)]
+    assert not {name: cells for name, cells in faults.items() if cells}
+
+
+def test_a_runs_pages_read_on_a_phone(run_pages, page, tmp_path):
+    for path in run_pages:
+        check_on_a_phone(page, path, nbformat.read(path.with_suffix(".ipynb"), 4))
+        assert all(each(page, ".highlight pre", "x.scrollWidth <= x.clientWidth + 1"))
+        page.locator("img").first.scroll_into_view_if_needed()
+        page.screenshot(path=tmp_path / f"{path.stem}.png")
+    assert len(run_pages) == 2 and not page.problems
+
+
+def test_a_runs_pages_link_to_each_other_and_to_nothing_else(run_pages, page):
+    page.goto(run_pages[0].as_uri())
+    assert not dead_links(page, {})
+    assert page.get_by_text("2. A lightweight MLP").is_visible()
+    assert not page.get_by_role("link", name="2. A lightweight MLP").count()
+    page.get_by_role("link", name="Twins").click()
+    page.wait_for_url("**/01_dataset_cleaning.html#*")
+    assert "repeats" in page.locator(":target").inner_text() and not dead_links(page, {})
+    page.get_by_role("link", name="lesson 0").first.click()
+    page.wait_for_url("**/00_start_here.html")
+
+
+@pytest.fixture
+def jupyterlab(tmp_path, page):
+    """Open lesson 00 in a folder from `idslab init`."""
     succeeds(idslab_command("init", tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port, token = probe.getsockname()[1], secrets.token_hex()
@@ -51,34 +366,51 @@ def test_a_student_runs_a_lesson_and_solves_an_exercise(tmp_path, page):
     server = subprocess.Popen(
         ["jupyter", "lab", *options, *quiet], cwd=tmp_path, env=os.environ | homes
     )
-
-    def lab(name):
-        page.evaluate(f"() => {{ jupyterapp.commands.execute('notebook:{name}') }}")
-
     try:
         until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
         page.set_default_timeout(120_000)
         page.goto(f"http://127.0.0.1:{port}/lab/tree/00_start_here.ipynb?token={token}")
         page.get_by_text("| Idle").wait_for()
-        lab("run-all-cells")
-        page.get_by_text("Not attempted yet.").wait_for(state="attached")
-        page.locator(".cm-content", has_text="def recall").click()
-        page.keyboard.press("Control+A")
-        page.keyboard.insert_text("def recall(t, p, name): return (p[t == name] == name).mean()")
-        lab("run-all-below")
-        page.get_by_text("✓ Right.").scroll_into_view_if_needed()
-        page.screenshot(path=tmp_path / "lab.png")
-        assert page.get_by_text("✓ Right.").is_visible()
-
-        page.locator(".cm-content", has_text="def recall").click()
-        page.keyboard.press("Control+A")
-        slow = "[time.sleep(0.5) for _ in idslab.progress.progress(range(12), 'Waiting')]"
-        page.keyboard.insert_text(f"import time, idslab.progress\n_ = {slow}")
-        lab("run-cell")
-        bar = page.locator(".jp-OutputArea-output", has_text=re.compile(r"Waiting: +\d+%"))
-        bar.wait_for()
-        page.screenshot(path=tmp_path / "progress.png")
-        bar.wait_for(state="detached")
+        yield page
     finally:
         server.terminate()
         server.wait()
+
+
+def test_the_glossarys_links_work_in_jupyterlab(jupyterlab):
+    page = jupyterlab
+    terms = {"Twins": "Repair 4: repeats", "Time-out": "When does a flow end?"}
+    terms |= {"Leak": "Split first, then scale", "Flow": "From packets to flows"}
+    for term, heading in terms.items():
+        page.evaluate(
+            "jupyterapp.commands.execute('docmanager:open', {path: '00_start_here.ipynb'})"
+            ".then(x => x.content.setFragment('#Glossary'))"
+        )
+        page.get_by_role("link", name=term, exact=True).click()
+        found = page.locator(".jp-mod-active").get_by_role("heading", name=heading)
+        until(lambda found=found: found.count() and 0 < found.bounding_box()["y"] < 700, 60)
+
+
+def test_a_student_runs_a_lesson_and_solves_an_exercise(jupyterlab, page, tmp_path):
+    def lab(name):
+        page.evaluate(f"() => {{ jupyterapp.commands.execute('notebook:{name}') }}")
+
+    lab("run-all-cells")
+    page.get_by_text("Not attempted yet.").wait_for(state="attached")
+    page.locator(".cm-content", has_text="def recall").click()
+    page.keyboard.press("Control+A")
+    page.keyboard.insert_text("def recall(t, p, name): return (p[t == name] == name).mean()")
+    lab("run-all-below")
+    page.get_by_text("✓ Right.").scroll_into_view_if_needed()
+    page.screenshot(path=tmp_path / "lab.png")
+    assert page.get_by_text("✓ Right.").is_visible()
+
+    page.locator(".cm-content", has_text="def recall").click()
+    page.keyboard.press("Control+A")
+    slow = "[time.sleep(0.5) for _ in idslab.progress.progress(range(12), 'Waiting')]"
+    page.keyboard.insert_text(f"import time, idslab.progress\n_ = {slow}")
+    lab("run-cell")
+    bar = page.locator(".jp-OutputArea-output", has_text=re.compile(r"Waiting: +\d+%"))
+    bar.wait_for()
+    page.screenshot(path=tmp_path / "progress.png")
+    bar.wait_for(state="detached")

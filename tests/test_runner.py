@@ -2,7 +2,6 @@
 
 import json
 import os
-import shutil
 
 import build_notebooks
 import nbformat
@@ -252,27 +251,3 @@ def test_a_solution_in_an_unmarked_cell_is_not_handed_out():
     cell = nbformat.v4.new_code_cell("### BEGIN SOLUTION\n42\n### END SOLUTION")
     with pytest.raises(IdslabError, match="give its answer away"):
         editions.student_edition(nbformat.v4.new_notebook(cells=[cell]))
-
-
-@pytest.mark.slow
-def test_the_book_takes_lesson_10_and_a_new_companion_with_their_sentences(tmp_path, monkeypatch):
-    import build_book
-
-    shutil.copytree(build_book.ROOT / "scripts" / "book", tmp_path / "scripts" / "book")
-    monkeypatch.setattr(build_book, "ROOT", tmp_path)
-    for name in ("README.md", "CHANGELOG.md", "data/README.md", "docs/page.md"):
-        (tmp_path / name).parent.mkdir(exist_ok=True)
-        (tmp_path / name).write_text("# Title")
-    figure = nbformat.v4.new_output("display_data", {"image/png": "AAAA"})
-    cells = [
-        nbformat.v4.new_markdown_cell("# New"),
-        nbformat.v4.new_code_cell("# Figure: Loss falls.", outputs=[figure]),
-    ]
-    notebook = nbformat.v4.new_notebook(cells=cells, metadata=build_notebooks.METADATA)
-    for name in ("solutions/10_new", "papers/new"):
-        (path := tmp_path / "notebooks" / f"{name}.ipynb").parent.mkdir(parents=True)
-        nbformat.write(notebook, path)
-    assert build_book.build(tmp_path / "book") == 0
-    for name in ("notebooks/10_new.html", "notebooks/papers/new.html"):
-        assert f'href="{name}"' in (tmp_path / "book" / "index.html").read_text(encoding="utf-8")
-        assert 'alt="Loss falls."' in (tmp_path / "book" / name).read_text(encoding="utf-8")

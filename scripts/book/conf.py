@@ -3,11 +3,13 @@
 project = html_title = "idslab"
 extensions = ["myst_nb", "sphinx-mathjax-offline"]
 exclude_patterns = ["**/.ipynb_checkpoints"]
-myst_enable_extensions = ["dollarmath"]
+templates_path = ["templates"]
+myst_enable_extensions = ["deflist", "dollarmath"]
 myst_heading_anchors = 3
 nb_execution_mode = "off"
 html_theme = "furo"
-html_static_path = ["static"]
+html_static_path = ["static", "../../idslab/runner/figures.js"]
 html_css_files = ["book.css"]
-html_show_search_summary = False  # a browser won't fetch the summaries from file://
-html_show_copyright = html_copy_source = False
+html_js_files = ["figures.js", "keyboard.js"]
+html_show_search_summary = False  # they can't be fetched from file://, so search.js has its own
+html_show_copyright = html_copy_source = html_use_index = False
