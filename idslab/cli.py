@@ -1,9 +1,11 @@
 """The `idslab` command. Each subcommand imports what it needs, so that --help answers at once."""
 
 import json
+import signal
 import sys
 from collections.abc import Callable
 from dataclasses import asdict
+from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +66,31 @@ def batch(plan: Path, **options: Any) -> None:
     """Run a plan's grid or roster, and write one report."""
     from idslab.runner.batch import run_batch
 
+    _end_tidily()
     sys.exit(0 if run_batch(plan, say=click.echo, **options) else 1)
+
+
+@main.command()
+@click.argument("course", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("submissions", type=click.Path(exists=True, path_type=Path), required=False)
+@click.option("--roster", type=FILE, help="A fresh export of the class from Canvas or Moodle.")
+@click.option("--jobs", type=click.IntRange(1), help="Notebooks at once. Default: what CPUs allow.")
+@click.option("--time-limit", type=click.IntRange(1), default=600, help="Seconds for a notebook.")
+def mark(course: Path, submissions: Path | None, **options: Any) -> None:
+    """Mark a zip or a folder of students' work. With none, write the grades again."""
+    if not find_spec("nbgrader"):
+        raise IdslabError("Marking needs nbgrader. Install it with `pip install nbgrader`.")
+    from idslab.runner.marking.mark import mark
+
+    _end_tidily()
+    mark(course, submissions, say=click.echo, **options)
+
+
+def _end_tidily() -> None:
+    """Treat a closed terminal or a `kill` like Ctrl-C, unless nohup has said to carry on."""
+    for number in filter(None, [signal.SIGTERM, getattr(signal, "SIGHUP", None)]):
+        if signal.getsignal(number) == signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
 
 
 def reads_files(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,5 +1,7 @@
 """Write files safely: an interruption leaves the old ones whole, and text stays text."""
 
+import csv
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
@@ -7,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 FORMULA_START = r"\s*[=+\-@]"  # a spreadsheet runs a cell that begins so
+EXCEL_MARK = "\ufeff"  # without this at the start of a CSV file, Excel garbles accents
 
 
 @contextmanager
@@ -37,5 +40,12 @@ def write_files(contents: Mapping[Path, str], remove: Iterable[Path] = ()) -> No
 
 def as_text(cell: Any) -> Any:
     """Keep a spreadsheet from running text as a formula."""
-    is_formula = isinstance(cell, str) and re.match(FORMULA_START, cell)
+    is_formula = isinstance(cell, str) and cell != "-" and re.match(FORMULA_START, cell)
     return f"'{cell}" if is_formula else cell
+
+
+def csv_text(rows: Iterable[Iterable[Any]]) -> str:
+    """Write rows as CSV that is safe to open in a spreadsheet."""
+    text = io.StringIO()
+    csv.writer(text).writerows(map(as_text, row) for row in rows)
+    return text.getvalue()

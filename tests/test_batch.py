@@ -13,13 +13,14 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import ROOT, idslab_command, small_notebook, succeeds, until
+from conftest import ROOT, command, idslab_command, small_notebook, succeeds, until
 
 from idslab.errors import IdslabError
 from idslab.runner import lessons, runs
 from idslab.runner.batch import run_batch
 from idslab.runner.batch.plan import read_plan
-from idslab.runner.batch.roster import read_ids
+from idslab.runner.batch.report import write_report
+from idslab.runner.batch.roster import read_roster
 
 # Nine short lines that stand for a thousand million items.
 BOMB = "a0: &a0 [x]\n" + "".join(f"a{n + 1}: &a{n + 1} [{f'*a{n},' * 10}]\n" for n in range(9))
@@ -74,7 +75,10 @@ def held_batch(folder, *options):
         arguments,
         cwd=folder,
         start_new_session=True,
-        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # as in a terminal
+        # As in a terminal.
+        preexec_fn=lambda: [
+            signal.signal(x, signal.SIG_DFL) for x in (signal.SIGINT, signal.SIGHUP)
+        ],
     )
     until((folder / "hold.pid").exists)
     return process, psutil.Process(int((folder / "hold.pid").read_text()))
@@ -146,11 +150,17 @@ def test_a_plan_may_use_an_alias(tmp_path):
         "\ufeffName;ID \r\n;\r\nA;007\r\n\r\nB; zoé \r\n;\r\n",
         "Class list\n\nname\tId\nA, B\t007\nC\tzoé",
         'Student,ID,Quiz\n  Points Possible,,10\n"A, B","=""007""",\n"C, D",zoé,\n',
+        'id,Notes\n007,"Joined late\nsee the email, 3 May"\nzoé,"two\nlines; and,more,commas"\n',
+        'Notes;id\r\n"manual posting\r\nfor now; ask Bo";007\r\n;zoé',
+        "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5)\n,,,,,Manual Posting\n"
+        '"A, B",007,,,S,\n"Student, Test",zoé,s2,,S,\n"Student, Test",99,,x,S,\n'
+        f'"Étudiant, Test",98,,{"3f" * 20},S,\n',
+        "Identifier,Full name,Grade\n007,A,\nzoé,B,",
     ],
 )
 def test_rosters_as_they_are_saved(tmp_path, text):
     (tmp_path / "r.csv").write_bytes(text.encode())
-    assert read_ids(tmp_path / "r.csv") == ["007", "zoé"]
+    assert list(read_roster(tmp_path / "r.csv").students) == ["007", "zoé"]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +169,8 @@ def test_rosters_as_they_are_saved(tmp_path, text):
         (b"id\nAb\naB", "Line 3 .* repeats"),
         (b"name,id\nA,", "Line 2 .* no id"),
         (b'id,name\n1,"Bob\n2,Ann\n', "stray quote"),
+        (b'id,name\n1,"Bob\n2,Ann"\n3,Cy', "stray quote"),
+        (b'id,name\n1,"Bob\nab,"Ann\n', "stray quote"),
         (b"name,id\nLee, Ann,007", "Line 2 .* separator"),
         (b"id;name\n1;a\n2,b", "Line 3 .* separator"),
         (b"id\n#N/A", "no id"),
@@ -170,7 +182,7 @@ def test_rosters_as_they_are_saved(tmp_path, text):
 def test_an_unclear_roster_is_refused(tmp_path, content, message):
     (tmp_path / "r.csv").write_bytes(content)
     with pytest.raises(IdslabError, match=message):
-        read_ids(tmp_path / "r.csv")
+        read_roster(tmp_path / "r.csv")
 
 
 def test_a_students_seed_never_changes(tmp_path):
@@ -236,7 +248,7 @@ def test_changed_data_or_packages_are_run_again(tmp_path, monkeypatch):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-@pytest.mark.parametrize("how", ["Ctrl-C", "killed batch", "killed worker"])
+@pytest.mark.parametrize("how", ["Ctrl-C", "hang-up", "killed batch", "killed worker"])
 def test_an_interruption_loses_no_finished_run_and_leaves_no_kernel(tmp_path, how):
     process, kernel = held_batch(tmp_path, "--jobs", "1")
     until(lambda: stamps(tmp_path))
@@ -244,14 +256,14 @@ def test_an_interruption_loses_no_finished_run_and_leaves_no_kernel(tmp_path, ho
         run_batch(tmp_path / "plan.yml", tmp_path / "out")
     if how == "Ctrl-C":
         os.killpg(process.pid, signal.SIGINT)
+    elif how == "hang-up":
+        os.killpg(process.pid, signal.SIGHUP)
     else:
         (process if how == "killed batch" else kernel.parent()).kill()
     assert process.wait(120) != 0
     until(lambda: is_gone(kernel.pid))
-    if how != "killed batch":
-        assert statuses(tmp_path) == (
-            ["ok", "not run", "not run"] if how == "Ctrl-C" else ["ok", "failed", "ok"]
-        )
+    expected = {"killed batch": ["not run"] * 3, "killed worker": ["ok", "failed", "ok"]}
+    assert statuses(tmp_path) == expected.get(how, ["ok", "not run", "not run"])
     finished = stamps(tmp_path)
     (tmp_path / "hold").unlink()
     assert run_batch(tmp_path / "plan.yml", tmp_path / "out")
@@ -274,6 +286,48 @@ def test_a_full_disk_loses_no_finished_run(tmp_path, monkeypatch):
     )
     assert statuses(tmp_path) == ["ok", "failed"] and "No space" in summary(tmp_path)[1]["error"]
     assert not list((tmp_path / "out" / summary(tmp_path)[1]["folder"]).iterdir())
+
+
+def test_a_changed_roster_plan_leaves_only_what_is_in_it_and_peoples_work(tmp_path):
+    def batch(lesson, ids):
+        (tmp_path / "r.csv").write_text("id\n" + "\n".join(ids))
+        small_notebook(tmp_path / lesson)
+        path = plan_file(tmp_path, f"lessons: {lesson}\nroster: r.csv")
+        assert run_batch(path, out, say=said.append)
+
+    out, said = tmp_path / "out", []
+    succeeds(command("git", "init", tmp_path))
+    batch("old.ipynb", ["stays", "leaves", "edits"])
+    small_notebook(out / "handouts" / "edits" / "old.ipynb", "my_work = 1")
+    (handed_in := out / "submitted" / "leaves" / "plan").mkdir(parents=True)
+    shutil.copy(out / "handouts" / "leaves" / "old.ipynb", handed_in)
+    batch("new.ipynb", ["stays"])
+    assert {path.relative_to(out).as_posix() for path in out.rglob("*.ipynb")} == {
+        *("handouts/stays/new.ipynb", "keys/stays/new/new.ipynb", "source/plan/new.ipynb"),
+        *("handouts/edits/old.ipynb", "submitted/leaves/plan/old.ipynb"),
+    }
+    assert sorted(path.name for path in out.glob("handouts/*")) == ["edits", "stays"]
+    assert [path.name for path in out.glob("keys/*/*")] == ["new"]
+    assert sum(line.startswith("Kept") and "edits" in line for line in said) == 1
+    seen = succeeds(command("git", "ls-files", "--others", "--exclude-standard", cwd=out))
+    assert set(seen.split()) <= {".gitignore", ".lock", "batch.json", "nbgrader_config.py"}
+
+
+def test_a_student_edition_is_refused_for_a_roster(tmp_path):
+    (tmp_path / "r.csv").write_text("id\n1\n")
+    shutil.copy(ROOT / "notebooks" / "00_start_here.ipynb", tmp_path / "mine.ipynb")
+    with pytest.raises(IdslabError, match="student edition.*solutions/mine.ipynb"):
+        plan(tmp_path, "lessons: mine.ipynb\nroster: r.csv")
+
+
+@pytest.mark.parametrize(
+    "value, shown", [(24996.0, "24,996"), (999.99, "1,000"), (0.987654, "0.9877"), (0.003, "0.003")]
+)
+def test_the_report_shows_a_number_as_people_write_it(tmp_path, value, shown):
+    (run,) = plan(tmp_path, "lessons: 00").runs
+    run.results = {"metrics": {"rows": value}, "data": "real", "seconds": 1}
+    write_report("plan", [run], tmp_path / "out")
+    assert f">{shown}</td>" in (tmp_path / "out" / "index.html").read_text(encoding="utf-8")
 
 
 def hostile_batch(folder):
@@ -329,7 +383,9 @@ def test_a_batch_folder_of_format_1_opens_whole(released, name, handouts):
     (out / "index.html").unlink()
     (out / "summary.csv").unlink()
     assert run_batch(released / f"{name}.yml", out)
-    assert stamps(out) == finished and contents() == before
+    assert stamps(out) == finished and contents().items() >= before.items()
+    added = {path.name for path in contents().keys() - before.keys()}
+    assert added == ({".gitignore", "course.json"} if handouts else set())
     page = (out / "index.html").read_text(encoding="utf-8")
     assert "2 of 2 runs succeeded" in page
     for path in finished:

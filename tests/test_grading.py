@@ -1,68 +1,254 @@
-"""From a roster to grades.csv, with real nbgrader."""
+"""From a platform's roster to its import file, with real kernels and real nbgrader."""
 
+import csv
 import json
+import os
 import shutil
+import signal
+import subprocess
 import sys
+import tarfile
 
 import build_notebooks
+import homework
 import nbformat
-import pandas as pd
+import psutil
 import pytest
-from conftest import ROOT, command, idslab_command, stored_notebooks, succeeds
+from conftest import ROOT, command, idslab_command, stored_notebooks, succeeds, until
+from homework import RIGHT, Copy
+from test_collecting import make_course, zipped
 
 import idslab
 from idslab.runner import lessons
 
 pytestmark = pytest.mark.slow
 
+CANVAS = """\
+Student,ID,SIS User ID,SIS Login ID,Section,Quiz (7),Week (8),Current Score
+,,,,,Manual Posting,,
+    Points Possible,,,,,5.00,12.00,(read only)
+"Lee, Zoé",11,007,zoe,A,4.00,,80
+"Late, Bo",12,s2,bo,A,,,
+"Cut, Cy",13,s3,cy,A,,,
+"Gone, Di",14,s4,di,A,,EX,
+"Loop, Ed",15,s5,ed,A,,,
+=1+1<script>,16,s6,fi,A,,,
+"Student, Test",99,,3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f3f,A,,,
+"""
+MOODLE = """\
+\ufeffIdentifier,"Full name","Email address",Status,Grade,"Maximum Grade",\
+"Grade can be changed","Last modified (submission)","Last modified (grade)","Feedback comments"
+"Participant 5","Ann Lee",a@example.org,"Submitted for grading",,100.00,Yes,"Monday, 1 June",-,
+"Participant 6","Ann Lee",b@example.org,"Submitted for grading - 2 hours late",,100.00,Yes,-,-,Hi
+"Participant 7","Cy",c@example.org,"Submitted for grading",,100.00,Yes,-,-,
+"Participant 8","Di",d@example.org,"No submission",,100.00,Yes,-,-,
+"Participant 9","Ed",e@example.org,"Submitted for grading",,100.00,Yes,-,-,
+"""
 
-def hand_out(folder, lesson, students):
-    (folder / "students.csv").write_text("\n".join(["id", *students]))
+
+def hand_out(folder, lesson, roster, more=""):
+    (folder / "students.csv").write_text(roster, encoding="utf-8")
     (folder / "week.yml").write_text(
-        f"lessons: [{lesson}]\nroster: students.csv\nparameters: {{size: quick}}"
+        f"lessons: [{lesson}]\nroster: students.csv\nparameters: {{size: quick}}\n{more}"
     )
-    succeeds(idslab_command("batch", "week.yml", "--out", "course", "--jobs", 1, cwd=folder))
+    succeeds(idslab_command("batch", "week.yml", "--out", "course", cwd=folder))
     return folder / "course"
 
 
-def submit(course, student, fill_in):
-    (handout,) = (course / "handouts" / student).iterdir()
-    notebook = lessons.read_notebook(handout)
-    assert "BEGIN" not in handout.read_text() and not any(c.get("outputs") for c in notebook.cells)
-    fill_in(
-        {
-            cell.metadata.get("nbgrader", {}).get("grade_id", cell.id): cell
-            for cell in notebook.cells
-        }
-    )
-    (folder := course / "submitted" / student / "week").mkdir(parents=True)
-    nbformat.write(notebook, folder / handout.name)
+def copy_of(course, student, **answers):
+    (handout,) = course.glob(f"handouts/{student}/*.ipynb")
+    assert "BEGIN" not in handout.read_text() and "SECRET" not in handout.read_text()
+    return Copy.of(handout, **answers)
+
+
+def mark(course, files, *options):
+    download = course.parent / "download.zip"
+    download.write_bytes(zipped({name: bytes(content) for name, content in files.items()}))
+    return succeeds(idslab_command("mark", course.name, download, *options, cwd=course.parent))
+
+
+def table(path):
+    with path.open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.reader(file))
 
 
 def grades(course):
-    for step in (["generate_assignment", "week"], ["autograde", "week"], ["export"]):
-        succeeds(command("nbgrader", *step, cwd=course))
-    table = pd.read_csv(course / "grades.csv", dtype={"student_id": str})
-    return {row.student_id: (row.score, row.max_score) for row in table.itertuples()}
+    header, *rows = table(course / "grades.csv")
+    assert header == ["id", "name", "score", "max_score", "status"]
+    return {student: tuple(rest) for student, *rest in rows}
 
 
-def test_solved_half_done_and_blank(tmp_path, real_data):
-    course = hand_out(tmp_path, "01", ["007", "half", "blank"])
-    solved = lessons.find("01", solved=True).notebook.cells
-    answers = {
-        c.metadata.nbgrader.grade_id: c.source for c in solved if "BEGIN SOLUTION" in c.source
+def by_hand(course, student, cell, score, comment=None):
+    """Do what Formgrader does when a mark is typed."""
+    from nbgrader.api import Gradebook
+
+    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "idslab") as book:
+        grade = book.find_grade(cell, "homework", "week", student)
+        grade.manual_score, grade.needs_manual_grade = score, False
+        if comment:
+            book.find_comment(cell, "homework", "week", student).manual_comment = comment
+        book.db.commit()
+        return grade.notebook.score, grade.notebook.max_score
+
+
+def test_the_whole_way_with_canvas(tmp_path):
+    homework.solved(tmp_path)
+    course = hand_out(tmp_path, "homework.ipynb", CANVAS, "id_column: SIS User ID")
+    assert len(list(course.glob("handouts/*"))) == 6
+    noisy = "import sys, warnings\ndef total():\n    warnings.warn('old')\n"
+    noisy += "    print('hm', file=sys.stderr)\n    return sum(sample)"
+    endless = "def double(x):\n    while True: print('x' * 99)"
+    zoe = copy_of(course, "007", **RIGHT | {"total": noisy, "why": "<b>Because.</b>"})
+    files = {
+        "leezoé_11_901_homework.ipynb": copy_of(course, "007", double=RIGHT["double"]),
+        "leezoé_11_902_homework-1.ipynb": zoe.duplicate("double"),
+        "latebo_LATE_12_903_Untitled.ipynb": copy_of(course, "s2", **RIGHT).delete("double"),
+        "cutcy_13_904_homework.ipynb": bytes(copy_of(course, "s3", **RIGHT))[:500],
+        "looped_15_905_homework.ipynb": copy_of(course, "s5", **RIGHT | {"double": endless}),
+        "fi_16_906_homework.ipynb": copy_of(course, "s2", total="def total():\n    return 1"),
+        "studenttest_99_907_homework.ipynb": zoe,
+    }
+    said = mark(course, files, "--time-limit", 20)
+    assert "Not placed: studenttest_99" in said and "Not placed: cutcy_13" in said
+    assert "'s6': it began as another's handout" in said
+    assert grades(course) == {
+        "007": ("Lee, Zoé", "3", "6", "written answers to mark"),
+        "s2": ("Late, Bo", "2", "6", "marked; late"),
+        "s3": ("Cut, Cy", "", "6", "could not be read"),
+        "s4": ("Gone, Di", "", "6", "not handed in"),
+        "s5": ("Loop, Ed", "", "6", "ran out of time"),
+        "s6": ("'=1+1<script>", "0", "6", "marked"),
     }
 
-    def answering(count):
-        def fill_in(cells):
-            for name in list(answers)[:count]:
-                cells[name].source = answers[name]
+    assert by_hand(course, "007", "why", 2, "Good, but <i>why</i>?") == (5, 6)
+    assert by_hand(course, "s5", "double-check", 0) == (2, 6)
+    assert "[1/" not in mark(course, files, "--time-limit", 20)
+    assert grades(course)["007"][1:] == ("5", "6", "marked")
+    assert grades(course)["s5"][1:] == ("2", "6", "marked")
 
-        return fill_in
+    later = {"leezoé_LATE_11_910_homework-2.ipynb": zoe.change("total", source="total = 3")}
+    later["cutcy_13_911_homework-1.ipynb"] = copy_of(course, "s3", **RIGHT)
+    said = mark(course, later, "--time-limit", 20)
+    assert "/2] '007' homework: its marks and comments by hand are kept" in said
+    assert table(course / "upload.csv") == [
+        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Week (8)"],
+        ["    Points Possible", "", "", "", "", "12"],
+        ["Lee, Zoé", "11", "007", "zoe", "A", "6"],
+        ["Late, Bo", "12", "s2", "bo", "A", "4"],
+        ["Cut, Cy", "13", "s3", "cy", "A", "6"],
+        ["Loop, Ed", "15", "s5", "ed", "A", "4"],
+        ["'=1+1<script>", "16", "s6", "fi", "A", "0"],
+    ]
+    pages = {path.stem: path.read_text(encoding="utf-8") for path in course.glob("feedback/*")}
+    assert set(pages) == set(grades(course))
+    assert not any(x in page for page in pages.values() for x in ("SECRET", "<script", "<i>"))
+    assert "&lt;b&gt;Because" in pages["007"] and "Good, but &lt;i&gt;why" in pages["007"]
+    assert "but not a hidden one" in pages["s6"] and "Not attempted yet" in pages["s6"]
 
+    # Marks by hand are never dropped for the sake of a changed assignment.
+    homework.solved(tmp_path, prefix="new-")
+    hand_out(tmp_path, "homework.ipynb", CANVAS, "id_column: SIS User ID")
+    assert "given by hand" in idslab_command("mark", course).stderr
+
+
+def test_the_whole_way_with_moodle(tmp_path):
+    homework.solved(tmp_path)
+    course = hand_out(tmp_path, "homework.ipynb", MOODLE)
+
+    def work(number, **answers):
+        return copy_of(course, f"Participant_{number}-*", **answers)
+
+    files = {
+        "Ann Lee_5_assignsubmission_file/homework.ipynb": work(5, **RIGHT),
+        "Ann Lee_5_assignsubmission_file/homework (1).ipynb": work(5),
+        "Ann Lee_6_assignsubmission_file_mine.ipynb": work(6, double=RIGHT["double"]).strip(),
+        "Cy_7_assignsubmission_file_/homework.pdf": b"%PDF",
+        "Ed_9_assignsubmission_file/x.ipynb": work(9, double="import os\ndouble = os._exit"),
+    }
+    mark(course, files)
+    assert grades(course) == {
+        "Participant 5": ("Ann Lee", "3", "6", "marked"),
+        "Participant 6": ("Ann Lee", "1", "6", "marked; late"),
+        "Participant 7": ("Cy", "", "6", "could not be read"),
+        "Participant 8": ("Di", "", "6", "not handed in"),
+        "Participant 9": ("Ed", "", "6", "could not be run"),
+    }
+    header, first, second, *_ = table(tmp_path / "students.csv")
+    first[4], second[4] = "50", "16.67"
+    first[-1] = "Exercise 1: double: 1 of 1; Exercise 2: total: 2 of 2; Exercise 3: why?: 0 of 3"
+    assert table(course / "upload.csv") == [header, first, second]
+
+    # A plan whose lesson changes has a new maximum, and the work for the old one stays.
+    homework.solved(tmp_path, "second", "second-", lambda text: text.replace("=3", "=2"))
+    hand_out(tmp_path, "second.ipynb", MOODLE)
+    files = {"Di_8_assignsubmission_file/x.ipynb": work(8, **{"second-double": RIGHT["double"]})}
+    mark(course, files)
+    assert grades(course)["Participant 8"] == ("Di", "1", "5", "marked")
+    assert len(list(course.glob("submitted/*/week/homework.ipynb"))) == 3
+
+
+def test_one_lesson_of_two_and_solutions_that_need_the_lesson_or_fail(tmp_path):
+    course = make_course(tmp_path, "id\n007\n").folder
+    source = lessons.read_notebook(path := course / "source" / "week" / "homework.ipynb")
+    # The check passes only after the lesson's cell has run, in a way that no name shows.
+    source.cells[3].source += "\nsample.clear()\nsample.append(7)"
+    next(x for x in source.cells if "HIDDEN" in x.source).source += "\nassert sample == [7]"
+    nbformat.write(source, path)
+    files = {"007.ipynb": Copy.of(course / "handouts" / "007" / "homework.ipynb", **RIGHT)}
+    mark(course, files)
+    assert grades(course) == {"007": ("", "3", "12", "partly handed in")}
+
+    source.cells[2].source += "\nimport not_installed"
+    nbformat.write(source, path)
+    done = idslab_command("mark", course)
+    assert done.returncode == 1 and "nobody was marked" in done.stderr
+    assert "not_installed" in done.stderr
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+def test_stopping_leaves_no_kernel(tmp_path):
+    course, note = make_course(tmp_path, "id\n007\n").folder, tmp_path / "pid"
+    stuck = f"import os, time\ndef double(x):\n    open({str(note)!r}, 'w').write(str(os.getpid()))"
+    work = Copy.of(course / "handouts/007/homework.ipynb", double=stuck + "\n    time.sleep(900)")
+    (tmp_path / "007.ipynb").write_bytes(bytes(work))
+    process = subprocess.Popen(
+        [sys.executable, "-m", "idslab", "mark", course, tmp_path / "007.ipynb"]
+    )
+    until(lambda: note.exists() and note.read_text())
+    process.send_signal(signal.SIGTERM)
+    assert process.wait(120) != 0 and not psutil.pid_exists(int(note.read_text()))
+
+
+def test_a_course_folder_of_release_0_1_0_is_marked(tmp_path):
+    with tarfile.open(ROOT / "tests" / "fixtures" / "course-0.1.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    course = tmp_path / "course"
+    succeeds(idslab_command("mark", course))
+    assert grades(course) == {
+        "11": ("", "5", "3", "marked"),  # with the 2 points of extra credit given then
+        "12": ("", "3", "3", "marked"),  # nbgrader gave this renamed file 0
+        "13": ("", "", "3", "not handed in"),
+    }
+    files = {"cy_13_900_homework.ipynb": copy_of(course, "13", double=RIGHT["double"])}
+    mark(course, files, "--roster", tmp_path / "students.csv")
+    assert grades(course)["13"] == ("Cut, Cy", "1", "3", "marked")
+    assert [row[-1] for row in table(course / "upload.csv")] == ["week", "3", "5", "3", "1"]
+
+
+def test_a_shipped_lesson_gets_the_marks_that_nbgrader_gives(tmp_path, real_data):
+    course = hand_out(tmp_path, "01", "id\n007\nhalf\nblank")
+    solved = lessons.find("01", solved=True).notebook.cells
+    answers = [(c.metadata.nbgrader.grade_id, c.source) for c in solved if "BEGIN SOL" in c.source]
     for student, count in {"007": 3, "half": 1, "blank": 0}.items():
-        submit(course, student, answering(count))
-    assert grades(course) == {"007": (3, 3), "half": (1, 3), "blank": (0, 3)}
+        (folder := course / "submitted" / student / "week").mkdir(parents=True)
+        work = copy_of(course, student, **dict(answers[:count]))
+        (folder / "01_dataset_cleaning.ipynb").write_bytes(bytes(work))
+    for step in (["generate_assignment", "week"], ["autograde", "week"], ["export"]):
+        succeeds(command("nbgrader", *step, cwd=course))
+    theirs = {row[3]: (float(row[-2]), float(row[-1])) for row in table(course / "grades.csv")[1:]}
+    succeeds(idslab_command("mark", course, course / "submitted"))
+    ours = {student: (float(row[1]), float(row[2])) for student, row in grades(course).items()}
+    assert ours == theirs == {"007": (3, 6), "half": (1, 6), "blank": (0, 6)}
 
 
 def test_every_solved_lesson_is_a_valid_source(tmp_path):
@@ -78,27 +264,25 @@ def test_a_private_assignment_is_marked_on_each_students_own_seed(tmp_path, real
     build = [sys.executable, build_notebooks.__file__, tmp_path / "private"]
     succeeds(command(*build))
     assert "own_sample" not in (tmp_path / "private" / "homework.ipynb").read_text()
-    course = hand_out(tmp_path, "private/solutions/homework.ipynb", ["first", "copier", "fiddler"])
+    course = hand_out(tmp_path, "private/solutions/homework.ipynb", "id\nfirst\ncopier\nfiddler")
 
     def key(student):
         results = json.loads((course / "keys" / student / "homework" / "results.json").read_text())
         seed = results["parameters"]["seed"]
         return seed, idslab.load("nsl-kdd", max_rows=1000, seed=seed).features["count"].mean()
 
-    def pasting(seed, number):
-        def fill_in(cells):
-            cells["assigned"].source += f"\nseed = {seed}"
-            cells["set-up"].source = cells["set-up"].source.replace(
-                "assigned_seed(seed)", str(seed)
-            )
-            cells["mean_count"].source = f"def mean_count():\n    return {number}"
+    def pasting(student, seed, number):
+        work = copy_of(course, student, mean_count=f"def mean_count():\n    return {number}")
+        retyped = work["set-up"]["source"].replace("assigned_seed(seed)", str(seed))
+        return work.add("set-up", 1, retyped).change("set-up", cell_type="markdown")
 
-        return fill_in
-
-    submit(course, "first", pasting(*key("first")))
-    submit(course, "copier", pasting(*key("first")))
-    submit(course, "fiddler", pasting(5, key("fiddler")[1]))
-    assert grades(course) == {"first": (3, 3), "copier": (0, 3), "fiddler": (3, 3)}
+    files = {
+        "first.ipynb": pasting("first", *key("first")),
+        "copier.ipynb": pasting("copier", *key("first")),
+        "fiddler.ipynb": pasting("fiddler", 5, key("fiddler")[1]),
+    }
+    mark(course, files)
+    assert [row[1] for row in grades(course).values()] == ["3", "0", "3"]
 
     edited = lessons.read_notebook(path := tmp_path / "private" / "homework.ipynb")
     edited.cells[0].source = "my notes"

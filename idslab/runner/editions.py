@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from contextlib import suppress
 from copy import deepcopy
 from itertools import takewhile
 from pathlib import Path
@@ -15,6 +16,9 @@ from idslab.runner.lessons import notebooks_folder, read_notebook
 from idslab.writing import write_files
 
 _FIGURE = "# Figure:"
+OWNER = "# Parameters for "  # in a handout, before the student's id
+BLANK_TEXT = "*Your answer here.*"
+_BLANK_CODE = "# Your code here, in place of the next line.\n{0}raise NotImplementedError"
 _SOLUTION = re.compile(r"^( *)#+ BEGIN SOLUTION\n.*?#+ END SOLUTION", re.MULTILINE | re.DOTALL)
 _HIDDEN_TESTS = re.compile(r" *#+ BEGIN HIDDEN TESTS\n.*?#+ END HIDDEN TESTS\n?", re.DOTALL)
 
@@ -25,13 +29,12 @@ def student_edition(solved: NotebookNode) -> NotebookNode:
     for cell in notebook.cells:
         role = cell.metadata.get("nbgrader", {})
         if role.get("solution") and cell.cell_type == "markdown":
-            cell.source = "*Your answer here.*"
+            cell.source = BLANK_TEXT
         elif role.get("solution"):
-            stub = "# Your code here, in place of the next line.\n{0}raise NotImplementedError"
-            cell.source, regions = _SOLUTION.subn(r"\1" + stub.format(r"\1"), cell.source)
-            cell.source = cell.source if regions else stub.format("")
+            cell.source, regions = _SOLUTION.subn(r"\1" + _BLANK_CODE.format(r"\1"), cell.source)
+            cell.source = cell.source if regions else _BLANK_CODE.format("")
         elif role.get("grade"):
-            cell.source = _HIDDEN_TESTS.sub("", cell.source).rstrip()
+            cell.source = without_hidden_tests(cell.source)
         if re.search(r"(BEGIN|END) (SOLUTION|HIDDEN TESTS)", cell.source, re.IGNORECASE):
             raise IdslabError(
                 f"This cell would give its answer away: {cell.source[:80]!r}. Pair each BEGIN "
@@ -40,6 +43,18 @@ def student_edition(solved: NotebookNode) -> NotebookNode:
         if cell.cell_type == "code" and (role.get("solution") or role.get("grade")):
             cell.outputs, cell.execution_count = [], None
     return notebook
+
+
+def without_hidden_tests(check: str) -> str:
+    """Return the part of a check's code that students see."""
+    return _HIDDEN_TESTS.sub("", check).rstrip()
+
+
+def is_student_edition(notebook: NotebookNode) -> bool:
+    """Say whether a notebook's exercises have blanks in place of their solutions."""
+    answers = [c.source for c in notebook.cells if c.metadata.get("nbgrader", {}).get("solution")]
+    blank = _BLANK_CODE.partition("\n")[0]
+    return any(blank in answer or answer == BLANK_TEXT for answer in answers)
 
 
 def without_outputs(notebook: NotebookNode) -> NotebookNode:
@@ -89,15 +104,21 @@ def sealed(notebook: NotebookNode, kind: str) -> str:
     return nbformat.writes(notebook) + "\n"
 
 
+def is_unedited(path: Path, kind: str) -> bool:
+    """Say whether a file is a notebook of this kind, as we wrote it."""
+    with suppress(IdslabError):
+        notebook = read_notebook(path)
+        return notebook.metadata.get("idslab") == {"kind": kind, "digest": digest(notebook)}
+    return False
+
+
 def check_replaceable(path: Path, kind: str) -> None:
     """Stop unless the path is free, or holds an unedited notebook of this kind that we wrote."""
-    if path.exists():
-        notebook = read_notebook(path)
-        if notebook.metadata.get("idslab") != {"kind": kind, "digest": digest(notebook)}:
-            raise IdslabError(
-                f"{path} has been edited, or was not written by this command, so nothing was "
-                "replaced. Move or rename it, or choose another folder."
-            )
+    if path.exists() and not is_unedited(path, kind):
+        raise IdslabError(
+            f"{path} has been edited, or was not written by this command, so nothing was "
+            "replaced. Move or rename it, or choose another folder."
+        )
 
 
 def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:

@@ -8,18 +8,15 @@ from contextlib import chdir
 from importlib.util import find_spec
 from pathlib import Path
 
-from filelock import AcquireReturnProxy, FileLock, Timeout
-
 from idslab.data.fetch import data_folder
 from idslab.errors import IdslabError
 from idslab.runner import editions, runs
-from idslab.runner.batch.handouts import write_handouts
+from idslab.runner.batch.course import BATCH_FORMAT, lock
+from idslab.runner.batch.handouts import remove_leftovers, write_handouts
 from idslab.runner.batch.plan import Plan, read_plan
 from idslab.runner.batch.report import write_report
 from idslab.runner.schedule import outcome_text, run_all
 from idslab.writing import write_files
-
-BATCH_FORMAT = 1
 
 
 def run_batch(
@@ -43,10 +40,13 @@ def run_batch(
             say(f"{'done  ' if run.results else 'to run'}  {run.description}")
         say(f"{len(plan.runs)} runs, {len(todo)} of them still to do.")
         return True
-    with _lock(out):
+    with lock(out):
         write_files({out / "batch.json": _marker(plan)})
         todo = _still_to_do(plan)
         write_handouts(plan, out)
+        remove_leftovers(plan, out, say)
+        if todo:  # if we are killed, the report must not be that of an earlier plan
+            write_report(plan.name, plan.runs, out)
         try:
             for run in todo:
                 runs.check_folder(run)
@@ -59,15 +59,6 @@ def run_batch(
         say(f"Failed: {outcome_text(run)}")
     say(f"{total - len(failures)} of {total} runs succeeded. Open {out / 'index.html'}")
     return not failures
-
-
-def _lock(out: Path) -> AcquireReturnProxy:
-    out.mkdir(parents=True, exist_ok=True)
-    try:
-        return FileLock(out / ".lock", timeout=0).acquire()
-    except Timeout as error:
-        message = f"Another batch is using {out}. Wait, or choose another --out."
-        raise IdslabError(message) from error
 
 
 def _marker(plan: Plan) -> str:

@@ -14,8 +14,8 @@ import yaml
 from idslab.course.parameters import read_yaml, student_seed
 from idslab.data import catalogue
 from idslab.errors import IdslabError, unknown
-from idslab.runner import lessons
-from idslab.runner.batch.roster import read_ids
+from idslab.runner import editions, lessons
+from idslab.runner.batch.roster import Roster, read_roster
 from idslab.runner.runs import Run
 
 MAX_RUNS = 2_000
@@ -29,6 +29,7 @@ class Plan:
     name: str
     folder: Path
     runs: list[Run]
+    roster: Roster | None = None
 
 
 def safe_name(text: str) -> str:
@@ -56,14 +57,15 @@ def read_plan(path: Path, out: Path) -> Plan:
     for name in set(fixed) & set(grid):
         raise IdslabError(f"{name!r} is under both `parameters` and `grid`. Keep one.")
     fixed = {"source": "real"} | fixed
-    if has_roster:
-        runs = _roster_runs(chosen, fixed, fields, folder, out)
+    roster = _roster(fields, folder) if has_roster else None
+    if roster:
+        runs = _roster_runs(chosen, fixed, list(roster.students), out)
     else:
         runs = _grid_runs(chosen, fixed, {name: _as_list(x) for name, x in grid.items()}, out)
     time_limit = _time_limit(fields, runs)
     for run in runs:
         run.time_limit = time_limit
-    return Plan(path.stem, folder, runs)
+    return Plan(path.stem, folder, runs, roster)
 
 
 def _read_fields(path: Path) -> dict[str, Any]:
@@ -143,19 +145,24 @@ def _check_shared_path(dataset: Any) -> None:
             )
 
 
-def _roster_runs(
-    chosen: list[lessons.LessonFile],
-    fixed: dict[str, Any],
-    fields: dict[str, Any],
-    folder: Path,
-    out: Path,
-) -> list[Run]:
+def _roster(fields: dict[str, Any], folder: Path) -> Roster:
     if "grid" in fields:
         raise IdslabError("A plan has a `grid` or a `roster`, not both. Make two plans.")
+    column = _text(fields["id_column"], "id_column") if "id_column" in fields else None
+    return read_roster(folder / Path(_text(fields["roster"], "roster")).expanduser(), column)
+
+
+def _roster_runs(
+    chosen: list[lessons.LessonFile], fixed: dict[str, Any], students: list[str], out: Path
+) -> list[Run]:
     if "seed" in fixed:
         raise IdslabError("With a roster, each student's seed comes from their id. Remove `seed`.")
-    path = folder / Path(_text(fields["roster"], "roster")).expanduser()
-    students = read_ids(path, _text(fields.get("id_column", "id"), "id_column"))
+    for lesson in chosen:
+        if editions.is_student_edition(lesson.notebook):
+            raise IdslabError(
+                f"{lesson.path} is a student edition, with no solutions or hidden tests to mark "
+                f"by. Name the solved one, such as solutions/{lesson.path.name} beside it."
+            )
     _check_count(len(students) * len(chosen))
     runs = []
     for lesson, student in product(chosen, students):

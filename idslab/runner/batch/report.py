@@ -1,7 +1,6 @@
 """A batch's summary.csv and index.html."""
 
 import base64
-import csv
 import io
 from pathlib import Path
 from typing import Any
@@ -12,7 +11,7 @@ from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from idslab.runner.runs import Run
-from idslab.writing import as_text, write_files
+from idslab.writing import EXCEL_MARK, csv_text, write_files
 
 MAX_PLOTTED_METRICS = 9
 
@@ -28,9 +27,17 @@ def write_report(title: str, runs: list[Run], out: Path) -> None:
         runs=runs,
         simulated=_simulated(runs),
         sections=[(name, mine, _table(mine), _plots(mine)) for name, mine in by_lesson.items()],
+        shown=_shown,
         link=lambda path: quote(path.relative_to(out).as_posix()) if path.exists() else None,
     )
     write_files({out / "summary.csv": _summary(runs, out), out / "index.html": page})
+
+
+def _shown(value: Any) -> Any:
+    """Give a float four digits, and all those before its point."""
+    if isinstance(value, float):
+        return f"{value:,.0f}" if abs(value) >= 999.95 else f"{value:.4g}"
+    return "" if value is None else value
 
 
 def _simulated(runs: list[Run]) -> bool:
@@ -62,10 +69,7 @@ def _summary(runs: list[Run], out: Path) -> str:
         cells | {"error": run.error, "folder": run.folder.relative_to(out).as_posix()}
         for run, cells in zip(runs, _table(runs), strict=True)
     ]
-    text = io.StringIO()
-    lines = [list(table[0]), *(list(cells.values()) for cells in table)]
-    csv.writer(text).writerows(map(as_text, line) for line in lines)
-    return "\ufeff" + text.getvalue()  # without this mark, Excel garbles accents
+    return EXCEL_MARK + csv_text([table[0], *(cells.values() for cells in table)])
 
 
 def _plots(runs: list[Run]) -> list[tuple[str, str]]:
