@@ -1,6 +1,7 @@
 """The rules that keep a lesson true however a student runs it."""
 
 import ast
+import re
 from copy import deepcopy
 from types import SimpleNamespace
 
@@ -19,6 +20,14 @@ from idslab.runner.schedule import run_all
 FOLDER = ROOT / "notebooks"
 SOLVED = sorted([*FOLDER.glob("solutions/*.ipynb"), *FOLDER.glob("papers/*.ipynb")])
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
+LESSONS = [path for path in SOLVED if path.parent.name == "solutions"]
+every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
+QUESTION = re.compile(
+    r"\*\*(?P<number>\d)\.\*\* .+\?\n\n"
+    r"- \(a\) (?P<a>.+)\n- \(b\) (?P<b>.+)\n- \(c\) (?P<c>.+)\n\n"
+    r"<details><summary>Show the answer</summary>\n\n"
+    r"\*\*\((?P<right>[abc])\)\.\*\* .+\n\n</details>"
+)
 
 
 def code_cells(notebook):
@@ -85,6 +94,47 @@ def test_assertions_say_what_to_do_and_figures_have_their_sentence(path):
         assert bool(editions.figure_sentence(cell)) == draws, cell.source[:200]
         assert all(x.get("text") or "text/plain" in x.data for x in cell.outputs)
         assert "widget" not in str([list(x.get("data", {})) for x in cell.outputs])
+
+
+def questions(path):
+    """Match each question against the form that the book and the slides rely on."""
+    cells = lessons.read_notebook(path).cells
+    sources = [cell.source for cell in cells if "question" in cell.metadata.get("tags", [])]
+    unwrapped = [re.sub(r"(?<!\n)\n(?!\n|- ) *", " ", source) for source in sources]
+    for source in unwrapped:
+        assert QUESTION.fullmatch(source), source
+    return [QUESTION.fullmatch(source) for source in unwrapped]
+
+
+@every_lesson
+def test_three_quick_questions_close_a_lesson(path):
+    cells = lessons.read_notebook(path).cells
+    sources = [cell.source for cell in cells]
+    at = sources.index("## Three quick questions")
+    assert "## What we found" in "".join(sources[:at]) and "## Sources" in sources[-1]
+    assert [cell.metadata.get("tags") for cell in cells[at + 1 : at + 4]] == [["question"]] * 3
+    assert [question["number"] for question in questions(path)] == ["1", "2", "3"]
+
+
+def test_neither_letter_nor_length_gives_the_right_choice_away():
+    asked = [question for path in LESSONS for question in questions(path)]
+    letters = [x["right"] for x in asked]
+    by_length = [sorted("abc", key=lambda c: len(x[c])).index(x["right"]) for x in asked]
+    for guesses in (letters, by_length):
+        assert pd.Series(guesses).value_counts(normalize=True).max() < 0.5
+
+
+@every_lesson
+def test_a_written_answer_has_a_point_for_each_item_of_its_rubric(path):
+    guide = (ROOT / "docs" / "instructors.md").read_text(encoding="utf-8")
+    rubrics = guide.split("## Rubrics")[1].split("\n## ")[0]
+    rows = re.findall(rf"^\| {path.stem[:2]} \|(.+)\|$", rubrics, re.MULTILINE)
+    written = [
+        cell.metadata["nbgrader"]["points"]
+        for cell in lessons.read_notebook(path).cells
+        if cell.cell_type == "markdown" and "nbgrader" in cell.metadata
+    ]
+    assert written == [len(row.split(";")) for row in rows]
 
 
 @pytest.fixture

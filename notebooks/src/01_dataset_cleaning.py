@@ -418,7 +418,7 @@ lesson.check("cleaning.twin_share", twin_share)
 # score with repeats answer, and what question does a score without them answer? Which would you
 # report?
 
-# %% [markdown] answer="repeats"
+# %% [markdown] answer="repeats" points=3
 # The colleague is right that dropping repeats changes the mix of traffic. With repeats, the score
 # estimates the share of *flows* handled correctly on a network that keeps sending what it sent
 # during training. Without them, it estimates the share of *distinct, unseen patterns* handled
@@ -435,7 +435,55 @@ lesson.check("cleaning.twin_share", twin_share)
 # - Twins across a split reward memory, and a scaler fitted on all rows lets the test rows in.
 # - Rows read must equal rows kept plus rows dropped. If you can't show that, you don't yet know
 #   what your model was trained on.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** A column holds -1 in a third of the rows, though a window can't be negative. What do you do
+# first?
 #
+# - (a) Drop those rows, since cleaning means removing impossible values.
+# - (b) Find out what the -1 stands for, and count the rows of each class that have it.
+# - (c) Replace each -1 with the column's mean, so that no row is lost.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Here it means that no window was seen, which is information. Dropping the rows looks
+# tidy, but changes the mix of classes. Filling them in keeps the rows and erases what they said.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** You fit a min-max scaler on all the rows, and then split them. Is that a leak?
+#
+# - (a) No, because the scaler never sees a label.
+# - (b) No, provided that the split is made at random.
+# - (c) Yes, the test rows helped to set the range.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** A detector in service can't know tomorrow's maximum. A leak needs no labels, and a random
+# split doesn't undo one: it is enough that the test rows chose something.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** A quarter of your test rows have a twin, with the same label, among the training rows. What
+# does that do to a large tree's score?
+#
+# - (a) It flatters it, since those rows can be answered from memory.
+# - (b) Nothing, since the tree was never trained on the test rows.
+# - (c) It lowers it, since repeated rows make a tree overfit.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** To the tree, a test row and its twin are the same row, so holding one of them out hides
+# nothing. Overfitting is real, but twins reward it: they stop the test from showing it.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - CICIDS2017: Sharafaldin, Lashkari and Ghorbani, ICISSP 2018. Its correction: Liu, Engelen,

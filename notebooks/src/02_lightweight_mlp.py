@@ -509,7 +509,7 @@ lesson.check("mlp.fold", fold)
 # layers earn their place? If you have time, run it:
 # `LightweightMLPClassifier(hidden=(64,), embedding_relu=False)` has no bend at all.
 
-# %% [markdown] answer="bends"
+# %% [markdown] answer="bends" points=3
 # Train the network without bends on the same splits, with the same scaling and epochs as the MLP,
 # so that only the ReLUs differ. Compare macro F1 and the recall of the three small classes, since
 # accuracy is dominated by the two large ones. Use at least three splits. The hidden layers earn
@@ -525,8 +525,59 @@ lesson.check("mlp.fold", fold)
 # - On our samples of newer traffic it falls short of the paper. On one of them, the choice of
 #   scaling is worth over ten points.
 # - What you keep is the detector: the network together with everything that prepares its inputs.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** You take every ReLU out of the MLP, and add ten more linear layers. What can the new
+# network express?
 #
+# - (a) More than before, since it has more parameters.
+# - (b) The same as before, but it takes longer to train.
+# - (c) No more than a single linear layer can express.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** A weighted sum of weighted sums is a weighted sum. Extra layers bring parameters, and so
+# look like power, but without a bend between them they all fold into one.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** You pick the epoch at which the test loss was lowest, and report the test score of that
+# epoch. What is wrong?
+#
+# - (a) The test rows made a choice, so the score tends to be too good.
+# - (b) Nothing, since no gradient was ever computed from the test rows.
+# - (c) The lowest training loss would have been the better guide.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** Picking is a way of learning too, with or without a gradient, and it belongs to
+# validation rows. The training loss is no guide, since it goes on falling while a network overfits.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** A network of 13,573 parameters is over 99% accurate on five classes of NSL-KDD. What does
+# that show?
+#
+# - (a) That the problem needs about that many parameters.
+# - (b) That so many are enough for these classes of this dataset.
+# - (c) That it will be about as accurate on newer traffic.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Enough is not the same as needed: far smaller networks came close. And a score belongs to
+# the data as much as to the network. With the same layers and scaling, we did worse on both newer
+# datasets.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
-#   in Internet of Things". The companion notebook `papers/lightweight_mlp` follows it in full.
+#   in Internet of Things", Electronics 15(8), 1604 (2026), doi:10.3390/electronics15081604. The
+#   companion notebook `papers/lightweight_mlp` follows it in full.

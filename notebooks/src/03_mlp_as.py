@@ -453,7 +453,7 @@ lesson.check("mlp_as.macro_f1", macro_f1_of)
 # possible result tell you about why the convolutions work? Write down your prediction, and test it
 # if you have time.
 
-# %% [markdown] answer="shuffle"
+# %% [markdown] answer="shuffle" points=3
 # The plain MLP should not change beyond noise, since a linear layer treats all its inputs alike. If
 # MLP-AS dropped clearly, the file's column order would hold structure that small kernels exploit,
 # which is possible because related statistics sit side by side. If it stayed the same, the
@@ -469,11 +469,63 @@ lesson.check("mlp_as.macro_f1", macro_f1_of)
 # - At equal epochs MLP-AS beats the plain MLP on macro F1. With no more time than MLP-AS takes, the
 #   plain MLP does as well.
 # - Most of the difference comes from a class with seven test rows. Always ask for the counts.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** After ten epochs each, a large network beats a plain MLP. Which experiment should come
+# next?
 #
+# - (a) None, since equal epochs make the comparison fair.
+# - (b) Give the plain MLP as much time as the large one took.
+# - (c) Enlarge the large network again, to see whether the gain grows.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Epochs sound like a common unit, but one model's epoch can cost many times another's.
+# Until the simple rival has been trained to the end, neither this gain nor a larger one says which
+# design is better.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** A flow is drawn as a 7 × 7 image. Why are two of its pixels neighbours?
+#
+# - (a) Because of the order that their columns had in the file.
+# - (b) Because their packets arrived one after the other.
+# - (c) Because the network has learnt that they belong together.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** Each pixel is a feature of the whole flow, not a packet, and the grid is filled before
+# any learning. In a photograph, nearness means something. Here it may or may not.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** One model leads another by four points of macro F1, over seven classes. The rarest has
+# seven test rows. What do you ask for?
+#
+# - (a) Nothing more, since an average over classes removes the noise.
+# - (b) The accuracy instead, since it gives a truer view of rare classes.
+# - (c) The score of each class, with its count, on several splits.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** That class is a seventh of the average, so a few of its rows can make the whole lead.
+# Averaging gives its noise a full vote. Accuracy is steadier only because it all but ignores the
+# class.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Zhao et al., "Research on intrusion detection model based on improved MLP algorithm", Scientific
 #   Reports 15, 5159 (2025), doi:10.1038/s41598-025-89798-0. The companion notebook `papers/mlp_as`
 #   follows it in full. The paper doesn't give its inner widths, SK settings or optimiser, so those
 #   are ours.
-# - Belarbi et al. 2022, arXiv:2207.02117, for the same preparation and the size of the plain MLP.
+# - Belarbi et al. 2022, arXiv:2207.02117, who prune and scale the columns in the same way, and
+#   whose plain MLP gave ours its size. They have six classes, without Infiltration, so their scores
+#   can't be set beside ours.

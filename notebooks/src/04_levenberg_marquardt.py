@@ -255,7 +255,7 @@ print("a = {:.2f}, b = {:.2f}".format(*path[-1]))
 # Our data is UNSW-NB15, with normal traffic and nine kinds of attack. We keep 15% of the rows for
 # validation and 15% for testing. LM's cost grows quickly with the number of weights, so each text
 # column becomes one integer code instead of many one-hot columns. And we scale to the range -1 to
-# 1, which suits the network's units.
+# 1, which suits the bend that we are about to choose.
 
 # %% tags=["nbval-check-output"]
 from idslab.models.lm import check_size
@@ -273,9 +273,10 @@ check_size(network)  # stops here, with the reason, if the data is too wide for 
 print(f"{len(X_train):,} training rows; {network} has {network.n_parameters} weights")
 
 # %% [markdown]
-# The paper's network has one hidden layer. Its bend is $\tanh$, a smooth S-shaped curve from -1
-# to 1. To keep the formulas short we append a constant 1 to each layer's input, so that the biases
-# become the last column of the weight matrices:
+# The paper's network has one hidden layer. Our copy of the paper doesn't name its bend, so we
+# choose $\tanh$, a smooth S-shaped curve from $-1$ to $1$. To keep the formulas short we append a
+# constant 1 to each layer's input, so that the biases become the last column of the weight
+# matrices:
 #
 # $$
 # h = \tanh(W_1 x), \qquad o = W_2 h.
@@ -547,7 +548,7 @@ lesson.check("lm.output_jacobian", output_jacobian)
 # solve would take than ours. What do you advise, and what would you try first to improve the rare
 # classes?
 
-# %% [markdown] answer="cost"
+# %% [markdown] answer="cost" points=3
 # There are 64 × 191 + 10 × 65 = 12,874 weights, 15 times as many as ours. $J^\top J$ takes 12,874²
 # × 8 bytes, or 1.3 GB, and the solve about 15³ ≈ 3,400 times as long, for every trial of $\mu$.
 # Building the matrix takes about 15² = 225 times as long. I would train a network of that size with
@@ -564,7 +565,55 @@ lesson.check("lm.output_jacobian", output_jacobian)
 #   of the number of weights.
 # - An optimiser can only find what the data allows. Conflicting labels cap every model on this file
 #   below the paper's figure.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** A trial step raises the loss, so LM multiplies $\mu$ by ten. What is the next trial like?
 #
+# - (a) Longer, as it would be with ten times the learning rate.
+# - (b) Shorter, but in exactly the same direction as before.
+# - (c) Shorter, and turned towards the way of gradient descent.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** Damping is not a learning rate. It is a penalty on the step's length, so more of it gives
+# a shorter step. It also drowns out the curvature, which turns the step towards plain downhill.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** LM trains a network in 26 steps, and AdamW needs thousands. Which finishes first?
+#
+# - (a) It depends, above all on how many weights the network has.
+# - (b) LM, since it takes a hundred times fewer steps.
+# - (c) AdamW, since a second-order method is always slower.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** Steps are not seconds. With $P$ weights, an LM step costs about $P^2$ for every training
+# flow, and $P^3/3$ to solve. That can be a bargain for a tiny network, and is out of reach for a
+# large one.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** Some rows have the same features and different labels. What would let a model get them all
+# right?
+#
+# - (a) A better optimiser, run for many more steps.
+# - (b) A new input that tells those rows apart.
+# - (c) Enough hidden units to remember every row.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** The same inputs give the same output, however large the network and however well it is
+# trained. The ceiling belongs to the data, so only a change to the data can move it.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Kuang and Kuang, "An efficient cyber-attack detection and classification in IoT networks with

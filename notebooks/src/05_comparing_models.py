@@ -460,7 +460,7 @@ lesson.check("comparing.worth_considering", worth_considering)
 # objections to our comparison. For each, describe an experiment that would settle it, and the
 # result that would make you concede.
 
-# %% [markdown] answer="reply"
+# %% [markdown] answer="reply" points=3
 # First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
 # all the models on growing shares of the full dataset and plot the paired difference against the
 # number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
@@ -476,7 +476,56 @@ lesson.check("comparing.worth_considering", worth_considering)
 # - One split can mislead. Compare models split by split, and allow for the overlap between splits.
 # - Class weights trade false alarms for recall.
 # - The small models win on size, which is a real reason to choose one.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** The 95% interval for the difference between two models runs from −0.04 to +0.05. What may
+# you say?
 #
+# - (a) This experiment can't tell which of the two is better.
+# - (b) The two models have been shown to be equally good.
+# - (c) The first is better, since more of the interval is above zero.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** A true gap of several points, either way, would fit this result. An interval that crosses
+# zero is a lack of evidence, and the surest way to get one is to run a small experiment.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** You go from five splits of the same rows to five hundred. What happens to the corrected
+# interval?
+#
+# - (a) It shrinks to a tenth of its width, by the square-root rule.
+# - (b) It narrows somewhat, but never gets close to zero width.
+# - (c) It widens, since more splits turn up more extreme scores.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** The square-root rule is for independent experiments, and these splits share their rows.
+# The term $n_\mathrm{test}/n_\mathrm{train}$ stays however many there are. The interval is for the
+# mean difference, so a few extreme splits don't widen it.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** Balanced class weights raise the recall of the rare attacks. What else should you expect?
+#
+# - (a) Higher accuracy, since the model has learnt more.
+# - (b) No other change, since the large classes keep all their rows.
+# - (c) More false alarms, since the boundaries have moved.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** Weights add no information. They hand doubtful flows to the rare classes, and many of
+# those flows are normal. Every row of a large class is still there, but each counts for less.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Nadeau and Bengio, "Inference for the Generalization Error", Machine Learning 52 (2003), for the

@@ -540,7 +540,7 @@ lesson.check("auditing.threshold", lowest_threshold)
 # stop zero-day attacks (those never seen before) on your network." You may ask for three
 # experiments. Which three, and what would each have to show?
 
-# %% [markdown] answer="vendor"
+# %% [markdown] answer="vendor" points=3
 # First, the score without `IAT`, beside that of a tree on each single column. It must stay high, or
 # the model is reading the calendar. Second, each attack family left out of training in turn, since
 # that is what the zero-day claim means and a random split never tests it. Most of the missing
@@ -556,7 +556,58 @@ lesson.check("auditing.threshold", lowest_threshold)
 # - At a realistic base rate, 99% accuracy can mean that almost every alarm is false.
 # - So believe the 99%, as the answer to the question that was asked. Then find out what that
 #   question was.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** Your split keeps twins together, and your scaler saw only training rows. Can the score
+# still mislead?
 #
+# - (a) No, those two steps rule out every kind of leak.
+# - (b) Only if there are too few test rows to measure it.
+# - (c) Yes, a column may give the class away on both sides.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** `IAT` appears to say when each attack was run, and says so in training and test rows
+# alike. A clean split can't expose a fault that the whole dataset shares, and more test rows only
+# measure the wrong thing more exactly.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** A detector finds 99% of attacks, and flags 1% of benign flows. One flow in a thousand is
+# hostile. About how many of its alarms are real?
+#
+# - (a) 99 in 100.
+# - (b) 9 in 100.
+# - (c) 1 in 100.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** In 100,000 flows it flags 99 of the 100 attacks, and 999 of the others: 99 real alarms in
+# 1,098. To answer 99 is the base-rate fallacy. The 1% is a share of the benign flows, and not of
+# the alarms.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** You want to know whether a detector will notice a new kind of attack. Which test comes
+# closest?
+#
+# - (a) Leave a whole family out of training, and test on that family.
+# - (b) Repeat the random split many times, with an interval.
+# - (c) Use a random split with a much larger share of test rows.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** A random split puts every family on both sides, so it asks only about more of the same.
+# Repeating it or enlarging it gives a sharper answer to that easier question.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Arp et al. 2022, arXiv:2010.09470, on ten pitfalls of machine learning in security.

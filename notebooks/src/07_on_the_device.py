@@ -470,7 +470,7 @@ lesson.check("device.rescale", rescale)
 # see of a 500-byte request and of a 50,000-byte one? Why did that cost us so little here, and what
 # would you change for data where it mattered?
 
-# %% [markdown] answer="levels"
+# %% [markdown] answer="levels" points=3
 # One level spans millions of bytes, so both become 0 and the feature is all but lost. It cost
 # little because min-max scaling had already squeezed those values together for the full network,
 # and because these five classes can be told apart by rates and counts, which have small ranges.
@@ -492,9 +492,59 @@ lesson.check("device.rescale", rescale)
 # ([9](09_from_packets_to_alarms.ipynb)), what to do about attacks that nobody has labelled
 # ([10](10_unseen_attacks.ipynb)), and what an attacker would do about the detector
 # ([11](11_explaining_and_evading.ipynb)).
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** You set 90% of a network's weights to zero, and run it with the same code. How long does it
+# take?
 #
+# - (a) About a tenth as long, since a tenth of the weights are left.
+# - (b) About as long, since the processor still multiplies by each zero.
+# - (c) Much longer, since it must look for the weights that remain.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** The matrices have the same shapes, and a zero is a number like any other. Only special
+# storage and code can skip the zeros, and only they have positions to look up.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** In distillation, why do we divide the teacher's logits by a temperature above 1?
+#
+# - (a) To make the teacher's own predictions more accurate.
+# - (b) To make the student's weights small enough for a byte.
+# - (c) To make the runners-up count for more in the student's loss.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** Dividing keeps the order of the classes, so the teacher predicts just what it did. It
+# raises the tiny probabilities that say what else a flow resembles. Fitting weights into bytes is
+# quantisation, a separate step.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** A compressed model has lost only 0.2 points of accuracy. What can have happened to a class
+# that holds 2% of the test rows?
+#
+# - (a) It can have lost ten points of recall.
+# - (b) It can have lost 0.2 points of recall at most.
+# - (c) Nothing, since rounding treats all classes alike.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** A tenth of that class is 0.2% of all the rows. Accuracy is an average in which small
+# classes hardly count, and nothing makes new errors fall evenly. Check each class.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
-#   in Internet of Things", which names pruning and quantisation as future work.
+#   in Internet of Things", Electronics 15(8), 1604 (2026), doi:10.3390/electronics15081604, which
+#   names pruning and quantisation as future work.
 # - Hinton, Vinyals and Dean, "Distilling the Knowledge in a Neural Network", arXiv:1503.02531.

@@ -540,7 +540,7 @@ lesson.check("ramps.best_cut", best_cut)
 # right. Say what you would change, what you would hold fixed, which difference you would measure,
 # and what each outcome would mean.
 
-# %% [markdown] answer="tools"
+# %% [markdown] answer="tools" points=3
 # Before seeing any score, list the columns that a program's settings fix: the initial windows, the
 # header lengths and the smallest segment size. Run the plain MLP and the recipe with and without
 # them, on the same five splits and with the same epochs. On each split take the recipe's lead with
@@ -560,7 +560,55 @@ lesson.check("ramps.best_cut", best_cut)
 # - They cost several times the size and the training time. XGBoost stays ahead, above all on
 #   UNSW-NB15.
 # - A model that can learn narrow bands can learn narrow shortcuts.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** Why does the plain MLP miss a narrow band that a tree finds with two questions?
 #
+# - (a) Gradient descent is slow to build such steep walls.
+# - (b) The network has too few units to draw such a band.
+# - (c) Scaling has removed the band from the network's input.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** Three ReLUs can draw the band, and it is still there in the ranks. But steep walls need
+# large weights in just the right places, and small steps take long to get there.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** You replace a scaled column by 16 ramps. What does the network gain?
+#
+# - (a) More information about each flow than the column held.
+# - (b) Less noise, since values between two edges become equal.
+# - (c) Inputs from which sharp shapes are easier to learn.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** The ramps are computed from the column, so they can't know more than it does. Nor do they
+# merge values, as bins would. They only let a weight of ordinary size make a steep wall.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** With ramps, a network learns that a window of exactly 1,024 bytes means a scan, and its
+# test score rises. What follows?
+#
+# - (a) It has found out something that every scan must do.
+# - (b) It has learnt to recognise the tool that made these scans.
+# - (c) It has overfitted, as another random split would show.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** The pattern is real in this dataset, so every random split will reward it. But a scan
+# works as well with any other window. Only scans from other programs can show whether the gain
+# carries over.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Gorishniy, Rubachev and Babenko, "On Embeddings for Numerical Features in Tabular Deep

@@ -684,7 +684,7 @@ lesson.check("packets.busiest", busiest)
 # block flows on the campus network." Give three objections. Then describe a trial that could change
 # your mind.
 
-# %% [markdown] answer="campus"
+# %% [markdown] answer="campus" points=3
 # First, those flows are nearly all one row, so the margin means nothing: the forest has passed on
 # two floods. Second, we removed the column because of one of them, which therefore can't test the
 # repair. Third, the 2% comes from a few minutes of five captures, and even if it held, it would
@@ -706,7 +706,58 @@ lesson.check("packets.busiest", busiest)
 #   a window of 0 meant "UDP" in training. Only outside traffic could show it.
 # - Flows of one capture are not independent. Count captures and events as well as flows.
 # - A counting rule is hard to beat on loud attacks, and blind to patient ones.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** A detector flags 99.5% of the 37,669 flows in a capture of one flood. How well do we know
+# its recall on floods?
 #
+# - (a) To about 0.1%, since there are so many flows.
+# - (b) Poorly, since we have tried it on just one flood.
+# - (c) Exactly, since none of those flows was in training.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Nearly all those flows are the same row, so we asked one question many times. An interval
+# from the count of flows needs them to be independent. Being unseen makes a test fair, but doesn't
+# make it large.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** Two tables of flows have the same column names, but come from different meters. Can a
+# detector that learnt from one be trusted on the other?
+#
+# - (a) Yes, since the same name means the same measurement.
+# - (b) Yes, if both were made from the very same packets.
+# - (c) Not before it has been tested on the other meter's rows.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** Time-outs, conventions and faults all reach the numbers, and a name shows none of them.
+# The two releases of CICIDS2017 come from the same packets, and still disagree about what a port
+# scan looks like.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** A scanner slows down to one port every five seconds. Which detector does that defeat?
+#
+# - (a) The rule that counts connections in each second.
+# - (b) The forest that judges each flow by its own features.
+# - (c) Both, since a slow scan is made of ordinary flows.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** The count falls below the limit, while each flow's own row is just what it was. The
+# forest never knew how fast the flows arrived. The two fail in different places, which is the
+# reason to run both.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - `one-page`, `news-site` and `syn-scan`: Chris Sanders (chrissanders/packets), free to use with

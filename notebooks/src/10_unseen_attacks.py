@@ -682,7 +682,7 @@ lesson.check("unseen.roc_area", roc_area)
 # the alarms." Find a flaw in each half of that claim. What would you do instead, and what
 # experiment would show whether your plan is better?
 
-# %% [markdown] answer="retraining"
+# %% [markdown] answer="retraining" points=3
 # It won't follow every change: a new service that is flagged never enters training, so it can stay
 # flagged for good. And attacks do get in, because recall is far below 1. The missed flows become
 # ordinary, which hides their neighbours the next day, and a patient attacker could widen that gap
@@ -711,7 +711,58 @@ lesson.check("unseen.roc_area", roc_area)
 #
 # [Lesson 11](11_explaining_and_evading.ipynb) asks what happens when the attacker knows about the
 # detector.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** An anomaly detector has a ROC area of 0.95. What share of the attacks does it catch at 1%
+# false alarms?
 #
+# - (a) About 95%, since that is what the area measures.
+# - (b) At least half, since the area is far above guessing.
+# - (c) The area can't say: it could be almost all, or none.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** The area is the chance that an attack outscores a random benign flow. If every attack
+# outscores just 95% of them, the area is 0.95, and a threshold that only 1% of them pass catches
+# nothing.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** The autoencoder rebuilds a flow very badly. What have we learnt about that flow?
+#
+# - (a) It is unlike the rows that the network learnt from.
+# - (b) It is hostile, since only benign rows were learnt.
+# - (c) It belongs to a kind of attack that nobody has seen.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** The error measures what is unusual. A harmless new service can score high, and an attack
+# that was hidden in the training rows can score low. The network has no idea of an attack, old or
+# new.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** Detector A catches 80% of a new family, and detector B catches 40%. What must you know
+# before you prefer A?
+#
+# - (a) Which of the two has the larger ROC area.
+# - (b) What share of benign flows each one flags.
+# - (c) Whether both use a threshold of one half.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** Any detector catches more if it raises more alarms, so compare at one false positive
+# rate. The same threshold means different things for different scores, and the area is mostly about
+# thresholds that nobody would use.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Sommer and Paxson 2010, "Outside the Closed World", doi:10.1109/SP.2010.25, on why anomaly

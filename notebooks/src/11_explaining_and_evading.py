@@ -667,7 +667,7 @@ lesson.check("explaining.still_caught", still_caught)
 # minute. Write a threat model for it. What are the cheapest ways round it, and what do they cost?
 # How would you measure that, and the false alarms, without sending a packet?
 
-# %% [markdown] answer="ports"
+# %% [markdown] answer="ports" points=3
 # The goal is to learn which of 1,000 ports are open, with no alarm. Assume that the attacker knows
 # the feature and its threshold, and controls the size, timing and source of their own packets.
 # Padding and repeating leave the count as it is. Slowing down works: under a limit of 20 ports a
@@ -705,7 +705,57 @@ lesson.check("explaining.still_caught", still_caught)
 # For a project, take one published detector, or flows from a network that you are allowed to
 # record, and answer all six. `idslab audit`, `idslab train` and `idslab detect` will start you off.
 # Report what you find, above all where it falls short.
+
+# %% [markdown]
+# ## Three quick questions
+
+# %% [markdown] tags=["question"]
+# **1.** Integrated gradients gives one feature by far the largest attribution for an alarm. What
+# does that tell you?
 #
+# - (a) This network leant on it, relative to this baseline.
+# - (b) That feature is what makes the flow an attack.
+# - (c) That feature would lead against any other baseline too.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(a).** An attribution describes the network, and the network may be using a shortcut. It shares
+# out a *difference* in score, so with another baseline another feature can lead.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **2.** One attack moves every scaled input by 0.1. Another moves a few of them by over 0.8. Which
+# is cheaper for a real attacker?
+#
+# - (a) The first, since a small change in the inputs is a cheap one.
+# - (b) The second, since the cost is the number of inputs changed.
+# - (c) We can't tell until we know what the packets must do.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(c).** Neither the size of a move nor the number of inputs is what a sender pays. Our small step
+# mostly made rows that no packets could produce, while one byte of padding moved several ranks most
+# of the way.
+#
+# </details>
+
+# %% [markdown] tags=["question"]
+# **3.** After adversarial training on padded flows, padding no longer hides an attack. What have
+# you shown?
+#
+# - (a) That the detector now stands up to evasion in general.
+# - (b) That it resists padding, at a price still to be counted.
+# - (c) That it has improved for free, if the test score is the same.
+#
+# <details><summary>Show the answer</summary>
+#
+# **(b).** An attacker will turn to a move that you didn't train on, such as delay. And the test
+# rows can hide the price: our new false alarms showed only on other people's traffic.
+#
+# </details>
+
+# %% [markdown]
 # ## Sources
 #
 # - Sundararajan, Taly and Yan 2017, "Axiomatic Attribution for Deep Networks", arXiv:1703.01365, on
