@@ -1,8 +1,10 @@
 """The models to compare against, and one fair way to tune any of them."""
 
+import sys
 import warnings
 from dataclasses import dataclass
-from typing import Any, Self
+from types import ModuleType
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
@@ -15,10 +17,43 @@ from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
-from xgboost import XGBClassifier
 
-from idslab.errors import unknown
+from idslab.errors import IdslabError, unknown
 from idslab.models.neural_baselines import CNNClassifier, DBNClassifier, LSTMClassifier
+
+T = TypeVar("T")
+
+
+def _xgboost() -> ModuleType:
+    """Import XGBoost, or say what it lacks.
+
+    On macOS it can crash the process if it is loaded before torch, which the imports above load.
+    """
+    try:
+        import xgboost
+    except ImportError as error:
+        package = "xgboost" if sys.platform == "darwin" else "xgboost-cpu"
+        raise IdslabError(
+            f"XGBoost isn't installed. Run `pip install {package}`, and restart the kernel."
+        ) from error
+    except ValueError as error:  # XGBoostError, which can't be imported if XGBoost can't
+        raise IdslabError(
+            "XGBoost can't load its library, most likely for want of OpenMP. On macOS, run "
+            "`brew install libomp`; on Linux, install libgomp; on Windows, the Microsoft Visual "
+            "C++ Redistributable. Then restart the kernel."
+        ) from error
+    return xgboost
+
+
+def available(models: dict[str, T]) -> dict[str, T]:
+    """Return the models, less the one named "XGBoost" if it can't run here. Says why it can't."""
+    try:
+        if "XGBoost" in models:
+            _xgboost()
+    except IdslabError as reason:
+        print(f"XGBoost is left out. {reason}")
+        return {name: model for name, model in models.items() if name != "XGBoost"}
+    return models
 
 
 class XGBoostClassifier(ClassifierMixin, BaseEstimator):
@@ -35,7 +70,7 @@ class XGBoostClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        self.booster_ = XGBClassifier(**self.get_params()).fit(X, codes)
+        self.booster_ = _xgboost().XGBClassifier(**self.get_params()).fit(X, codes)
         return self
 
     def predict_proba(self, X: Any) -> np.ndarray:
