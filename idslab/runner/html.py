@@ -23,7 +23,8 @@ main { max-width: 70rem; margin: auto; }
 .jp-RenderedHTMLCommon a:not([href]) { color: inherit; }
 summary { cursor: pointer; }
 @media (max-width: 760px) {
-  main .jp-OutputArea-child, main .jp-OutputArea-child .jp-OutputArea-output { display: block; }
+  main .jp-OutputArea-child { display: block; }
+  main .jp-OutputArea-child .jp-OutputArea-output { display: block; width: auto; }
 }
 """
 
