@@ -65,6 +65,13 @@ HARMLESS = {
     "deleted and typed again": lambda x: x.add("double", 0, RIGHT["double"]).delete("double"),
     "typed under the blank": lambda x: answer(BLANK)(x).add("double", 1, RIGHT["double"]),
     "typed at the end": lambda x: answer(BLANK)(x).add("why", 1, RIGHT["double"]),
+    "merged upwards": lambda x: answer("\n".join(RIGHT.values()))(x).delete("total"),
+    "merged downwards": lambda x: x.change("total", source="\n".join(RIGHT.values())).delete(
+        "double"
+    ),
+    "typed in the check": lambda x: answer(BLANK)(x).change(
+        "double-check", source=RIGHT["double"] + "\n" + x["double-check"]["source"]
+    ),
     "made Markdown": lambda x: x.change("double", cell_type="markdown"),
     "fenced": lambda x: x.change(
         "double", cell_type="markdown", source=f"```python\n{RIGHT['double']}\n```"

@@ -85,10 +85,9 @@ def _borrowed(work: Work) -> list[str]:
 
 def _key(course: Course, student: str, lesson: str) -> str:
     """Hash all that decides a notebook's marks."""
-    rules = f"{idslab.__version__} {editions.digest(course.sources[lesson])}".encode()
-    return hashlib.sha256(
-        rules + course.notebook("submitted", student, lesson).read_bytes()
-    ).hexdigest()
+    source = course.folder / "source" / course.assignment / f"{lesson}.ipynb"
+    files = source.read_bytes() + course.notebook("submitted", student, lesson).read_bytes()
+    return hashlib.sha256(idslab.__version__.encode() + files).hexdigest()
 
 
 def _is_marked(book: Gradebook, course: Course, student: str, lesson: str, seconds: float) -> bool:

@@ -31,15 +31,15 @@ def blank_copy(source: NotebookNode) -> NotebookNode:
 def rebuild(source: NotebookNode, cells: list[Cell]) -> NotebookNode:
     """Fill the blanks with the student's answers, and put their other cells where they had them."""
     notebook, own = blank_copy(source), _own_cells(source, cells)
-    start = 0
+    start, used = 0, list[Cell]()
     for at, cell in enumerate(notebook.cells):
         if role(cell).get("solution"):
             find = _code_answer if cell.cell_type == "code" else _written_answer
             pieces = find(source, own, start, at)
-            own = [placed for placed in own if not any(placed[1] is piece for piece in pieces)]
+            used += pieces
             _fill(cell, pieces)
         start = at if role(cell) else start
-    for at, cell in reversed(own):
+    for at, cell in reversed([placed for placed in own if placed[1] not in used]):
         new = new_code_cell if cell.kind == "code" else new_markdown_cell
         notebook.cells.insert(at + 1, new(cell.source, metadata={"tags": [OWN]}))
     return notebook
@@ -86,8 +86,9 @@ def _code_answer(source: NotebookNode, own: Placed, start: int, at: int) -> list
         is_second_half = follows and cell.kind == "code" and cell.source.lstrip("\n")[0] in " \t"
         follows = bool(cell.name == name or is_second_half or defines and start <= place <= at)
         pieces += [cell] * follows
-    elsewhere = [c for _, c in own if c.name not in others and wanted & defined(_as_code(c))]
-    return pieces if any(wanted & defined(_as_code(x)) for x in pieces) else pieces + elsewhere[-1:]
+    if any(wanted & defined(_as_code(piece)) for piece in pieces):
+        return pieces
+    return pieces + [cell for _, cell in own if wanted & defined(_as_code(cell))][-1:]
 
 
 def _written_answer(source: NotebookNode, own: Placed, start: int, at: int) -> list[Cell]:
