@@ -1,17 +1,21 @@
 """The rules that keep a lesson true however a student runs it."""
 
 import ast
+import os
 import re
 from copy import deepcopy
 from types import SimpleNamespace
 
 import pandas as pd
 import pytest
-from conftest import ROOT
+from bs4 import BeautifulSoup
+from conftest import ROOT, idslab_command, succeeds
 from nbformat.v4 import new_notebook
 
 from idslab.course import lesson as course
 from idslab.course import marks
+from idslab.course.spelling import respell
+from idslab.data import catalogue
 from idslab.errors import IdslabError
 from idslab.runner import editions, lessons
 from idslab.runner.runs import Run
@@ -94,6 +98,55 @@ def test_assertions_say_what_to_do_and_figures_have_their_sentence(path):
         assert bool(editions.figure_sentence(cell)) == draws, cell.source[:200]
         assert all(x.get("text") or "text/plain" in x.data for x in cell.outputs)
         assert "widget" not in str([list(x.get("data", {})) for x in cell.outputs])
+
+
+def badly_shown(html):
+    """Return a table's missing values, and the cells that show a count as a float."""
+    body = BeautifulSoup(html, "html.parser").select("tbody tr")
+    rows = [[cell.text.strip() for cell in row.select("td")] for row in body]
+
+    def all_whole(cells):
+        return all(re.fullmatch(r"-?\d+\.0+", cell) for cell in cells)
+
+    found = [x for row in rows for x in row if re.fullmatch(r"NaN|nan|NaT|None|<NA>|.*\de\+\d+", x)]
+    found += [x for column in zip(*rows, strict=True) if all_whole(column) for x in column]
+    # A row of ones and zeros may well be scores.
+    return found + [x for row in rows if all_whole(row) for x in row if float(x) > 1]
+
+
+@every_lesson
+def test_no_table_shows_a_count_as_a_float_or_a_missing_value(path):
+    for cell in code_cells(lessons.read_notebook(path)):
+        for output in cell.outputs:
+            assert not badly_shown(output.get("data", {}).get("text/html", "")), cell.source[-200:]
+
+
+def test_a_badly_shown_table_is_noticed():
+    good = pd.DataFrame({"parameters": [13573, 858], "recall": [1.0, 0.5], "f1": [1.0, 0.6]})
+    assert not badly_shown(good.to_html()) and not badly_shown(good[["recall", "f1"]].to_html())
+    for bad in (good.astype(float), good.T, good.replace(0.5, float("nan")), good * 1e15):
+        assert badly_shown(bad.to_html())
+
+
+def test_respell_matches_the_two_releases_by_their_words():
+    original, corrected = (
+        catalogue.find(name).releases[0].features for name in ("cicids2017", "cicids2017-corrected")
+    )
+    renamed = respell(pd.DataFrame([original], columns=original), like=corrected).iloc[0]
+    assert renamed["Total Bwd packets"] == "Total Backward Packets"
+    assert renamed["FWD Init Win Bytes"] == "Init_Win_bytes_forward"
+    assert renamed.index.is_unique and set(renamed.index) < set(corrected)
+    assert list(renamed) == [name for name in original if name in set(renamed)]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["05", "08"])
+def test_a_lesson_goes_on_without_xgboost(name, tmp_path, monkeypatch):
+    (tmp_path / "xgboost.py").write_text("raise ValueError('libomp.dylib could not be loaded')")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
+    succeeds(idslab_command("run", name, "-p", "size=quick", "--out", "out", cwd=tmp_path))
+    (executed,) = tmp_path.glob("out/*/*.ipynb")
+    assert "brew install libomp" in executed.read_text(encoding="utf-8")
 
 
 def questions(path):

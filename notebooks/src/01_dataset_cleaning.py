@@ -106,6 +106,11 @@ joined["Label"].value_counts().sort_index().to_frame("rows")
 # We can't split a coarse label, so we merge the fine ones. Grouping the labels into seven
 # **families** solves both problems. Every label is matched by how it begins, and the assertion
 # makes sure that none is forgotten.
+#
+# *Benign* is this dataset's word for normal. DDoS is a denial of service from many machines at
+# once, and brute force is password guessing. A web attack sends hostile input to a website. Botnet
+# flows come from hijacked machines that take an attacker's orders, and infiltration flows from one
+# that an attacker has taken over inside the network.
 
 # %%
 beginnings = {
@@ -172,10 +177,10 @@ ax.set(title="Columns with negative values", xlabel="rows (log scale)", xlim=(0.
 plt.show()
 
 # %% [markdown]
-# The two long bars are not errors. The *initial window* is a number that each side announces at the
-# start of a TCP connection, and -1 means that none was seen, for instance because the flow didn't
-# use TCP. That is information. A tidy-minded rule such as "drop rows with negative values" would
-# throw away about two rows in five, most of them benign.
+# The two long bars are not errors. Those columns hold the *initial window*, a number that each side
+# announces at the start of a TCP connection. A -1 means that none was seen, for instance because
+# the flow didn't use TCP. That is information. A tidy-minded rule such as "drop rows with negative
+# values" would throw away about two rows in five, most of them benign.
 #
 # The short bars are real faults of the tool that measured the flows. We keep those rows as well,
 # because a detector would be fed by the same tool. But we must remember them: the popular
@@ -258,10 +263,10 @@ assert rows_read == len(flows) + sum(dropped.values()), advice
 flows.report
 
 # %% [markdown]
-# Keep this sample's limits in mind whenever you see a score on it. Its class shares are not
-# natural. It has only 36 infiltration flows, and about as few that are labelled as FTP password
-# guessing. Most of its DDoS flows come from a single minute of traffic. And nearly half of its web
-# attacks have a very near neighbour, which is no twin but is almost as easy to remember.
+# Keep this sample's limits in mind whenever you see a score on it. It has only 36 infiltration
+# flows, and about as few that are labelled as FTP password guessing. Most of its DDoS flows come
+# from a single minute of traffic. And nearly half of its web attacks have a very near neighbour,
+# which is no twin but is almost as easy to remember.
 #
 # ## Split first, then scale
 #
@@ -274,15 +279,15 @@ flows.report
 # $$
 #
 # The minimum and maximum are *learnt from data*, so they must come from the training rows alone.
-# This is a case of the rule that governs the whole course: **the test rows never choose anything**.
+# This is a case of the rule that governs the whole course: *the test rows never choose anything*.
 # When they do, or when the answer finds any other way into the inputs, we call it a **leak**. When
-# we need to make a choice, such as how long to train, we set aside a third group of **validation
-# rows** to make it with.
+# we need to make a choice, such as how long to train, we set aside a third group of
+# **validation rows** to make it with.
 #
-# `idslab.prepare` follows that order. It gives each class the same share of test rows, keeps twins
-# on one side, and fits the scaler on the training side. It also offers **quantile scaling**, which
-# replaces each value by the share of training values below it. Here is what the two do to one
-# column.
+# `idslab.prepare` follows that order. It calls `split`, which gives each class the same share of
+# test rows and keeps twins on one side, and then fits the scaler on the training side. It also
+# offers **quantile scaling**, which replaces each value by its *rank*: the share of training values
+# below it. Here is what the two do to one column.
 
 # %%
 # Figure: Min-max scaling squeezes nearly every flow into one bar, and quantile scaling spreads them
@@ -343,12 +348,12 @@ for at, (title, other) in enumerate(others.items(), 1):
 
 # %% [markdown]
 # NSL-KDD was made by removing the repeats from an older dataset, and it shows. Here its attacks are
-# grouped into families: the floods of lesson 0 are in DoS, and the scans in Probe. UNSW-NB15,
-# recorded in 2015, loses a third of its rows as repeats and keeps thousands whose labels conflict.
-# CICIoT2023 comes from a laboratory of smart-home devices, and is so full of floods that benign
-# traffic is one of its small classes. The corrected CICIDS2017 is the same five days of packets,
-# measured and labelled again by researchers who had found errors in the original. Lesson 6 compares
-# the two.
+# grouped into families: the floods of lesson 0 are in DoS, and the scans in Probe. R2L is breaking
+# in from outside, and U2R is seizing full control once in. UNSW-NB15, recorded in 2015, loses a
+# third of its rows as repeats and keeps thousands whose labels conflict. CICIoT2023 comes from a
+# laboratory of smart-home devices, and is so full of floods that benign traffic is one of its small
+# classes. The corrected CICIDS2017 is the same five days of packets, measured and labelled again by
+# researchers who had found errors in the original. Lesson 6 compares the two.
 
 # %%
 lesson.record({"rows_read": rows_read, "rows_kept": len(flows), "twin_share": has_twin.mean()})
@@ -440,8 +445,8 @@ lesson.check("cleaning.twin_share", twin_share)
 # ## Three quick questions
 
 # %% [markdown] tags=["question"]
-# **1.** A column holds -1 in a third of the rows, though a window can't be negative. What do you do
-# first?
+# **1.** A column of sizes holds -1 in two rows of five, though a size can't be negative. What do
+# you do first?
 #
 # - (a) Drop those rows, since cleaning means removing impossible values.
 # - (b) Find out what the -1 stands for, and count the rows of each class that have it.
@@ -449,8 +454,9 @@ lesson.check("cleaning.twin_share", twin_share)
 #
 # <details><summary>Show the answer</summary>
 #
-# **(b).** Here it means that no window was seen, which is information. Dropping the rows looks
-# tidy, but changes the mix of classes. Filling them in keeps the rows and erases what they said.
+# **(b).** In our files it means that no window was seen, which is information. Dropping the rows
+# looks tidy, but changes the mix of classes. Filling them in keeps the rows and erases what they
+# said.
 #
 # </details>
 

@@ -78,8 +78,8 @@ print(f"{len(data.y_train):,} training rows, {n_features} features, {n_classes} 
 # A weighted sum can say "the more connections, the more suspicious". It can't say "suspicious if
 # the packets are *about* this size", because its verdict only ever rises or only ever falls with
 # each feature. Stacking linear layers doesn't help, since a sum of sums is still a sum. We need a
-# bend between them, and the simplest will do: $\mathrm{ReLU}(a) = \max(0, a)$. Three bent lines can
-# already make a bump.
+# bend between them, and the simplest will do: $\mathrm{ReLU}(a) = \max(0, a)$. One weighted sum
+# with its bend is a *unit*, and three units can already make a bump.
 
 # %%
 # Figure: Three ReLU units, added with the right weights, make a bump.
@@ -97,8 +97,8 @@ plt.show()
 
 # %% [markdown]
 # With enough bumps we can approximate any shape we like. A **multilayer perceptron** (MLP) is just
-# that: linear layers with bends between them. The paper's has two **hidden layers**, of 128 and 64
-# units:
+# that: linear layers with bends between them. The paper's has two **hidden layers** between its
+# inputs and its outputs, of 128 and 64 units:
 #
 # $$
 # h = \mathrm{ReLU}(W_1 x + b_1), \qquad z = \mathrm{ReLU}(W_2 h + b_2), \qquad o = W_3 z + b_3.
@@ -197,9 +197,10 @@ print(f"loss on this batch: {before.item():.3f} before the step, {after.item():.
 
 # %% [markdown]
 # Training is this step, repeated with a new batch each time. One pass through all the training rows
-# is an **epoch**. The paper uses a refinement called **AdamW**, which averages recent gradients,
-# gives each parameter a step size of its own, and shrinks the weights very slightly (*weight
-# decay*). The loop keeps its shape.
+# is an **epoch**. The rule that turns gradients into steps is the *optimiser*. The paper's is
+# **AdamW**, a refinement of gradient descent that averages recent gradients, gives each parameter a
+# step size of its own, and shrinks the weights very slightly (*weight decay*). The loop keeps its
+# shape.
 
 
 # %%
@@ -281,11 +282,11 @@ axes[0].legend()
 plt.show()
 
 # %% [markdown]
-# These are **learning curves**. We only watch the test rows here; had we picked the best epoch from
-# this plot, they would have chosen something. The training curve starts worse because it is an
-# average over the epoch, while the test rows are scored at its end. If the network were memorising
-# its training rows, which is called **overfitting**, the test loss would turn upwards while the
-# training loss kept falling. It doesn't.
+# These are **learning curves**. We only watch the test rows here: to pick the best epoch from this
+# plot would be a leak. The training curve starts worse because it is an average over the epoch,
+# while the test rows are scored at its end. If the network were memorising its training rows, which
+# is called **overfitting**, the test loss would turn upwards while the training loss kept falling.
+# It doesn't.
 
 # %%
 # Figure: Nearly all test rows lie on the diagonal, in the small classes too.
@@ -387,10 +388,10 @@ lesson.beside_paper(accuracy.add_prefix("ours, ").assign(**{"the paper's": paper
 lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accuracy"].items()})
 
 # %% [markdown]
-# With the paper's scaling we match its accuracy on NSL-KDD, fall two or three points short on
-# CICIDS2017, and more than ten short on CICIoT2023. That doesn't show the paper to be wrong. Its
-# training times suggest far more rows than our samples have, and our CICIDS2017 sample is rich in
-# the hardest classes.
+# With the paper's scaling we match its accuracy on NSL-KDD, fall two or three percentage points
+# short on CICIDS2017, and more than ten short on CICIoT2023. That doesn't show the paper to be
+# wrong. Its training times suggest far more rows than our samples have, and our CICIDS2017 sample
+# is rich in the hardest classes.
 #
 # Now look at the other column. On CICIDS2017 the scaling makes little difference to accuracy. On
 # CICIoT2023, without any change to the network, quantile scaling just about closes the gap. Before

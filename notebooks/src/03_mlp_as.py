@@ -5,8 +5,9 @@
 #
 # The attacks that matter most are often the ones with the fewest examples. Our second paper
 # proposes to help them with two ideas from computer vision: it draws each flow as a small image,
-# passes it through a cut-down AlexNet (the A), and then through selective-kernel attention (the S).
-# In this lesson we build both parts and ask whether they help. By the end you will be able to
+# passes it through a small version of the image classifier AlexNet (the A), and then through
+# selective-kernel attention (the S). In this lesson we build both parts and ask whether they help.
+# By the end you will be able to
 #
 # - explain what a convolution and a pooling layer compute;
 # - write an attention block, and see what it chose;
@@ -194,10 +195,10 @@ print("(channels, height, width):", *images[0].shape, "->", *alexnet(images[:1])
 # decide how to blend them. Letting the input set the weights of a blend is what **attention**
 # means. There are three steps.
 #
-# 1. **Split.** Run one convolution for each kernel size $k$. Each branch gives its own view $U_k$.
-# 2. **Fuse.** Add the views and average over all positions, leaving one number a channel. Two small
+# 1. *Split.* Run one convolution for each kernel size $k$. Each branch gives its own view $U_k$.
+# 2. *Fuse.* Add the views and average over all positions, leaving one number a channel. Two small
 #    linear layers turn this summary into a score $s_{kc}$ for each branch $k$ and channel $c$.
-# 3. **Select.** Take a softmax of the scores *across the branches*, and blend:
+# 3. *Select.* Take a softmax of the scores *across the branches*, and blend:
 #
 # $$
 # a_{kc} = \frac{e^{s_{kc}}}{\sum_l e^{s_{lc}}}, \qquad V_c = \sum_k a_{kc} \, U_{kc}.
@@ -300,7 +301,7 @@ plt.show()
 #
 # We give all four the same number of epochs. But an epoch of the plain MLP is far cheaper than an
 # epoch of MLP-AS, so we add a fifth contestant: the plain MLP with ten times the epochs. And since
-# one split can mislead, we repeat everything on three. This cell takes about a minute.
+# one split can mislead, we repeat everything on three. This cell takes a minute or two.
 
 # %%
 contestants = {"MLP": ("MLP", 1), "MLP-A": ("A", 1), "MLP-S": ("S", 1), "MLP-AS": ("AS", 1)}
@@ -368,8 +369,9 @@ plots.recalls(truths[0], compared, "Recall by class, on the first split")
 # the macro F1 by about a point, as much as dozens of benign rows do. Macro F1 gives rare classes a
 # voice, and with it their noise.
 #
-# The paper's own claim is about two other classes, the botnet and the port scan. Here are the
-# median F1 scores of every class, and then our gains beside the paper's.
+# The paper's own claim is about two other classes, the botnet and the port scan. It reports gains
+# in F1 of 18.93% and 26.57%, which we read as points. Here are the median F1 scores of every class,
+# and then our gains beside the paper's.
 
 # %%
 median_f1 = f1.groupby(level=0).median().loc[list(contestants)].T

@@ -308,13 +308,13 @@ def outputs(w: np.ndarray, X: np.ndarray) -> np.ndarray:
 # The targets are constants, so a residual has the same derivatives as its output. Output $c$ is
 # $o_c = \sum_k W_2[c, k] \, h_k$.
 #
-# Take the **second layer** first. The weight $W_2[d, k]$ multiplies $h_k$, and only in output $d$:
+# Take the second layer first. The weight $W_2[d, k]$ multiplies $h_k$, and only in output $d$:
 #
 # $$
 # \frac{\partial o_c}{\partial W_2[d, k]} = h_k \text{ if } c = d, \text{ and } 0 \text{ otherwise.}
 # $$
 #
-# A weight $W_1[j, i]$ of the **first layer** acts through a chain of three links. It multiplies the
+# A weight $W_1[j, i]$ of the first layer acts through a chain of three links. It multiplies the
 # input $x_i$. The sum passes through the tanh of unit $j$, whose slope is $1 - h_j^2$. And $h_j$
 # reaches output $c$ through $W_2[c, j]$. The chain rule multiplies the links:
 #
@@ -465,7 +465,8 @@ scores.per_class(data.y_test, predicted).round(2)
 # The paper reports 99.7%. Could a better optimiser close the gap? We can answer that without
 # training anything. Recall the twins with conflicting labels from lesson 1. A classifier must give
 # twins the same answer, so at best it gets the commonest label of each group right. That puts a
-# **ceiling** on the accuracy of every possible model.
+# **ceiling** on the accuracy of every possible model. We compute it for our cleaned rows, and for
+# the file as it was published.
 
 # %%
 as_published = lesson.load(lesson.datasets[0], class_rows=100_000, keep_repeats=True)
@@ -481,8 +482,8 @@ lesson.beside_paper(pd.Series(accuracies).to_frame("accuracy").round(3))
 # %% [markdown]
 # Over this file, no function of these 42 features can reach the paper's figure. That doesn't settle
 # the matter. The paper's counts show that it used more rows than our file has, and it speaks of 43
-# inputs without naming the extra one. What we can say is that the optimiser is not what separates
-# us from 99.7%. Lesson 6 tries some candidates for a 43rd input.
+# inputs without naming the extra one. What we can say is that no optimiser would take us to 99.7%
+# on these rows. Lesson 6 tries some candidates for a 43rd input.
 #
 # ## Exercises
 #

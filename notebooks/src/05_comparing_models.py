@@ -60,7 +60,7 @@ n_splits = splits or lesson.by_size(2, 5, 10)
 # - A **random forest** grows a hundred decision trees like the one in lesson 0, each on a random
 #   sample of the rows and features, and lets them vote.
 # - **XGBoost** also grows many trees, but one after another, each correcting the errors of those
-#   before it.
+#   before it. Models made of many trees, like these two, are *tree ensembles*.
 #
 # The easiest way to win a comparison is to tune your own model for a month and run the others once.
 # So we fix the rules first. Every model gets the same rows and the same inputs, and three values of
@@ -227,13 +227,12 @@ plots.dots(accuracy[macro_f1.columns], "Accuracy", "accuracy", axes[1])
 lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().items()})
 
 # %% [markdown]
-# **The trees win.** The random forest and XGBoost are ahead of all three of the papers' networks,
-# in macro F1 and in accuracy. This is a common result on tables. A tree asks whether one feature is
-# above a threshold, so it can pick out an exact window size or packet length with two questions. A
-# network can build such narrow bumps too, but gradient descent is slow to find them.
+# The trees win. The random forest and XGBoost are ahead of all three of the papers' networks, in
+# macro F1 and in accuracy. This is a common result on tables, and
+# [lesson 8](08_catching_the_forest.ipynb) looks for the reason.
 #
-# The other surprise is logistic regression. With these few rows, and with quantile scaling to do
-# the bending for it, a single linear layer is about level with the networks.
+# The surprise is logistic regression. With these few rows, and with quantile scaling to do the
+# bending for it, a single linear layer is about level with the networks.
 #
 # ## Is the difference real?
 #
@@ -300,7 +299,7 @@ draw_differences(results, lesson.title(lesson.datasets[0]))
 # An interval that lies wholly to the left of zero is good evidence that the model is worse than the
 # forest on this data, and one wholly to the right that it is better. One that crosses zero doesn't
 # show that two models are equal. It shows that this experiment can't tell them apart. The intervals
-# for macro F1 are mostly the wider, because a few infiltration rows decide a seventh of it.
+# for macro F1 are mostly the wider: that is the noise of Infiltration, which we met in lesson 3.
 #
 # Two cautions. Each interval of this kind misses the truth about one time in twenty, and we have
 # drawn ten. And they all speak about *this sample*. They say nothing about another network, or
@@ -332,9 +331,10 @@ draw_differences(results_2, lesson.title(lesson.datasets[-1]))
 #
 # ## Class weights
 #
-# Lesson 4 left several classes of UNSW-NB15 almost never predicted. The usual remedy is to make
-# their errors cost more. With **balanced class weights**, each row's loss is multiplied by a factor
-# that gives every class the same total weight. We try it on the lightweight MLP.
+# Lesson 4 left several classes of UNSW-NB15 almost never predicted. Our smaller sample is kinder to
+# them, but some still suffer. The usual remedy is to make their errors cost more. With
+# **balanced class weights**, each row's loss is multiplied by a factor that gives every class the
+# same total weight. We try it on the lightweight MLP.
 
 
 # %%
@@ -351,15 +351,15 @@ shown = ["macro_recall", "macro_precision", "macro_f1", "accuracy"]
 weighting.groupby("detector", sort=False)[shown].median().round(3)
 
 # %%
-# Figure: Class weights raise the recall of the rare classes, and lower that of the common ones.
+# Figure: Class weights raise the recall of most rare classes, and lower that of the commonest.
 first = weighting[weighting["split"] == 0].set_index("detector")["predicted"].to_dict()
 plots.recalls(flows_2.labels[sides_2[0] == TEST], first, "The lightweight MLP on the first split")
 
 # %% [markdown]
-# Weights raise the recall of the rare classes, and pay for it with the recall of the common ones.
-# Less recall on normal traffic means more false alarms. The model has not learnt more. It has moved
-# its boundaries. Whether that is an improvement depends on what a missed attack costs you, compared
-# with an analyst's wasted hour.
+# The weights raise the recall of most of the rare classes, and pay for it with that of the
+# commonest. Less recall on normal traffic means more false alarms. The model has not learnt more.
+# It has moved its boundaries. Whether that is an improvement depends on what a missed attack costs
+# you, compared with an analyst's wasted hour.
 #
 # ## Score against cost
 #

@@ -29,6 +29,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import idslab
 from idslab.course.lesson import start
+from idslab.course.spelling import respell
 from idslab.data.clean import fingerprints
 from idslab.data.prepare import TEST, TRAIN, VALIDATION, split
 from idslab.evaluation import plots, probes, scores
@@ -84,11 +85,12 @@ right.legend()
 plt.show()
 
 # %% [markdown]
-# One column does almost the whole job. `IAT` is meant to be the time between packets, which in a
-# flood should be tiny. Instead it is about 83 million, and each family occupies its own narrow
-# bands. Computers count time in seconds since 1970, and that count is now about 1.7 billion, or 20
-# times 83 million. We don't know how a twentieth of the clock would get into this column, but watch
-# what happens if we read it that way.
+# One column does almost the whole job. `IAT` stands for inter-arrival time, the gap between
+# packets, which in a flood should be tiny. Instead it is about 83 million, and each of the three
+# floods has its own narrow bands. (Mirai is a botnet that sends floods.) Computers count time in
+# seconds since 1970, and in the early 2020s that count was about 1.7 billion, or 20 times 83
+# million. We don't know how a twentieth of the clock would get into this column, but watch what
+# happens if we read it that way.
 
 # %%
 typical = iot.features["IAT"].astype(float).groupby(iot.labels).median()[["DoS", "DDoS", "Mirai"]]
@@ -161,9 +163,8 @@ plt.show()
 #
 # ## Twins, and the ceiling
 #
-# The same careless split has put many twins on both sides. In lesson 1, a twin in training made a
-# test row almost impossible to get wrong. Here the story has a twist, because twins in this file
-# often disagree about their label.
+# The same careless split has put many twins on both sides. We know that they can flatter a score
+# (lesson 1), and that those of this file can cap one (lesson 4). Which effect wins?
 
 # %%
 prints = pd.Series(fingerprints(unsw.features))  # rows with the same number are twins
@@ -183,18 +184,16 @@ lesson.record(
 outcome.agg(test_rows="size", accuracy="mean").round(3)
 
 # %% [markdown]
-# The overall score blends three quite different things. Undisputed twins are a test of memory, and
-# are nearly all right. Disputed twins can't all be right whatever we do, and they set the ceiling
-# that we met in lesson 4. Only the new rows say anything about new traffic. Here the first two
-# effects happen to pull in opposite directions, so don't assume that repeats always raise a score.
-# Measure it.
+# The overall score blends three different things: memory, disputes that no model can win, and new
+# rows. Only the last say anything about new traffic. Here the disputes win, and the new rows score
+# *higher* than the whole. So don't assume that repeats always raise a score. Measure it.
 #
 # ## What does the split ask?
 #
 # A random split asks: *can you recognise more of the same?* A detector in service faces later
 # traffic, and attacks that nobody has labelled yet. Other splits come closer to that.
 #
-# **Unfamiliar attacks.** NSL-KDD comes with an official test file that contains 17 attack types
+# *Unfamiliar attacks.* NSL-KDD comes with an official test file that contains 17 attack types
 # absent from its training file. We ask only "attack or not?", train on a sample of the training
 # file, and test first on a random fifth of that sample and then on the official test file.
 
@@ -231,16 +230,15 @@ sizes = pd.DataFrame({"rows": portless.report.twins.rows, "kept": portless.label
 sizes.assign(share_gone=1 - sizes["kept"] / sizes["rows"]).round(2)
 
 # %% [markdown]
-# Without its port, one knock of a scan looks like the next, and over nine tenths of the PortScan
-# rows go as repeats. Every PortScan figure below rests on the few hundred different rows that
-# remain.
+# As in lesson 1, losing the port turns most knocks of a scan into repeats. Every PortScan figure
+# below rests on the few hundred different rows that remain.
 #
-# **Later traffic.** Each attack was run in a single spell, so cutting the whole week at one moment
+# *Later traffic.* Each attack was run in a single spell, so cutting the whole week at one moment
 # would leave entire classes on one side. Instead we cut within each class: train on its earliest
 # 80%, and test on its latest 20%.
 #
-# **A missing family.** Harder still, we make every row of one family a test row, and ask whether
-# its flows are at least flagged as *some* attack.
+# *A missing family.* Harder still, we make every row of one family a test row, and ask whether its
+# flows are at least flagged as *some* attack.
 #
 # Both splits must still keep twins together. It matters most for the second: in UNSW-NB15, most
 # rows of the class Analysis have a twin under another label, so a model that "never saw" them would
@@ -318,9 +316,9 @@ late[["low", "high"]] = [scores.wilson_interval(hits, rows) for rows, hits in la
 late.round(2)
 
 # %% [markdown]
-# At random, nearly everything is found. By time, most families hold up, but the web attacks fall:
-# that family is three different attacks run one after another, so its last flows are unlike its
-# first.
+# At random, the large families are found almost without fail, and the two smallest mostly are. By
+# time, most families hold up, but the web attacks fall: that family is three different attacks run
+# one after another, so its last flows are unlike its first.
 #
 # With its family left out, an attack usually goes unnoticed, but not always. The forest flags about
 # half of the floods that it never saw, and the MLP next to none. The MLP may flag most of the web
@@ -335,29 +333,26 @@ late.round(2)
 # flows labelled as attacks that carried no attack at all. How much of our error on the original is
 # due to that? The two samples differ in other ways too, so we level those first: the same columns,
 # no ports, and the same number of rows in each class. The releases spell their column names
-# differently, so we match names by the words in them.
+# differently, so `respell` matches them by their words: "Total Backward Packets" is "Total Bwd
+# packets".
 
 
 # %%
-def by_words(name: str) -> pd.DataFrame:
-    """Load a release, and rename "Total Backward Packets" and "Total Bwd packets" alike."""
+def labelled(name: str) -> pd.DataFrame:
     flows = lesson.load(name, class_rows=12_000)
-    words = flows.features.columns.str.lower().str.replace("packets", "packet")
-    words = words.str.replace("backward", "bwd").str.replace("forward", "fwd").str.split("[ _/]")
-    table = flows.features.set_axis([" ".join(sorted(x)) for x in words], axis=1)
-    return table.assign(label=flows.labels)
+    return flows.features.assign(label=flows.labels)
 
 
 def levelled(original: pd.DataFrame, corrected: pd.DataFrame) -> list[pd.DataFrame]:
-    shared = [name for name in original if name in corrected and "port" not in name]
-    both = [
-        x[shared].drop_duplicates().sample(frac=1, random_state=seed) for x in (original, corrected)
-    ]
+    """Give both tables the same columns, and the same number of rows in each class."""
+    original = respell(original, like=corrected.columns.drop("Dst Port"))
+    both = [original, corrected[original.columns]]
+    both = [x.drop_duplicates().sample(frac=1, random_state=seed) for x in both]
     quota = pd.concat([x["label"].value_counts() for x in both], axis=1).fillna(0).min(axis=1)
     return [x[x.groupby("label").cumcount() < x["label"].map(quota)] for x in both]
 
 
-releases = levelled(by_words("cicids2017"), by_words("cicids2017-corrected"))
+releases = levelled(labelled("cicids2017"), labelled("cicids2017-corrected"))
 print(f"{releases[0].shape[1] - 1} shared columns, and {len(releases[0]):,} rows from each release")
 
 # %%
@@ -386,9 +381,9 @@ lesson.record({f"{name}_error_percent": values.median() for name, values in erro
 # own. The share of attacks is called the **base rate**, and the share of benign flows that raise an
 # alarm is the **false positive rate**.
 #
-# A forest gives each flow a score, the share of its trees that vote "attack", and we raise the
-# alarm above some **threshold**. So far that has been one half. To choose a better one we use
-# validation rows, and pick a threshold that flags about one benign flow in a thousand.
+# A forest's score for a flow is the share of its trees that vote "attack", and we raise the alarm
+# when that is above some **threshold**. So far that has been one half. To choose a better one we
+# use validation rows, and pick a threshold that flags about one benign flow in a thousand.
 
 # %%
 binary = lesson.load("cicids2017", classes="binary")
@@ -419,11 +414,11 @@ def a_day(threshold: float) -> dict:
     day = scores.alarms_a_day(is_attack, alarm, flows_a_day, base_rate)
     by_hand = alarm[~is_attack].mean() * flows_a_day * (1 - base_rate)
     assert np.isclose(day["false alarms"], by_hand), "False alarms come from benign flows only."
-    return {"test accuracy (%)": 100 * np.mean(alarm == is_attack), **day}
+    return {"test accuracy": f"{np.mean(alarm == is_attack):.1%}", **day}
 
 
-days = pd.DataFrame({"threshold one half": a_day(0.5), "chosen threshold": a_day(chosen)}).T
-days.round(1)
+days = pd.DataFrame([a_day(0.5), a_day(chosen)], ["threshold one half", "chosen threshold"])
+days.round().convert_dtypes()  # as whole numbers
 
 # %%
 # Figure: Raising the threshold trades attacks caught for false alarms, which far outnumber them.
@@ -448,7 +443,8 @@ plt.show()
 #
 # Notice also how little we know about the left of this plot. We have about 3,400 benign test rows,
 # so each one stands for some 300 alarms a day, and `low` and `high` in the table, a 95% interval
-# for the false alarms, are far apart. To promise ten a day, we would need hundreds of thousands.
+# for the false alarms, are far apart. To promise ten a day, we would need hundreds of thousands of
+# benign rows.
 #
 # ## A checklist
 #
@@ -552,7 +548,7 @@ lesson.check("auditing.threshold", lowest_threshold)
 # ## What we found
 #
 # - One column can carry a whole score. Try each alone, and ask how the best was measured.
-# - A random split tests more of the same. On unfamiliar attacks our best model did far worse.
+# - A random split tests more of the same. On unfamiliar attacks the same forest did far worse.
 # - At a realistic base rate, 99% accuracy can mean that almost every alarm is false.
 # - So believe the 99%, as the answer to the question that was asked. Then find out what that
 #   question was.

@@ -211,8 +211,8 @@ pd.DataFrame(table).T.rename_axis("hidden layers").round(2)
 # ## Quantisation
 #
 # Now for smaller weights. A 32-bit float has seven significant digits, and no weight needs so many.
-# **Quantisation** replaces each by a whole number $q$ from -127 to 127, which fits in one byte,
-# times a shared step $s$:
+# **Quantisation** replaces each by a whole number $q$ from -127 to 127, times a shared step $s$.
+# Such a number fits in one byte, as the type `int8`.
 #
 # $$
 # s = \frac{\max \lvert w \rvert}{127}, \qquad q = \mathrm{round}(w / s), \qquad w \approx s \, q.
@@ -398,7 +398,7 @@ lesson.record(
 
 # %% [markdown]
 # The two large classes hardly notice the change, but a small class can lose a point or several of
-# recall, which may double its missed attacks. The figure before shows that this comes from the
+# recall, which may double its missed attacks. The four panels above show that this comes from the
 # smaller network, not from the integers: each int8 model is about level with its float original.
 # When you compress a model, set a limit for each class that you care about, and not only for the
 # total.

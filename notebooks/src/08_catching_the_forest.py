@@ -12,8 +12,9 @@
 # - test a recipe one change at a time, with an interval for each change;
 # - say what the ramps cost, and where the trees still win.
 #
-# **You need** the ReLU of [lesson 2](02_lightweight_mlp.ipynb) and the paired intervals of
-# [lesson 5](05_comparing_models.ipynb). **Time:** about 85 minutes.
+# **You need** the ReLU of [lesson 2](02_lightweight_mlp.ipynb), the paired intervals of
+# [lesson 5](05_comparing_models.ipynb) and the false alarms of
+# [lesson 6](06_auditing_a_result.ipynb). **Time:** about 85 minutes.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -42,9 +43,10 @@ lesson = start(
 # %% [markdown]
 # ## A narrow band
 #
-# A model with 76 inputs is hard to watch, so we begin with one column and one question. When a
-# computer opens a TCP connection, it announces how many bytes it is ready to receive. This is its
-# **initial window**. Can the window alone tell us whether a flow of CICIDS2017 is a port scan?
+# A model with 76 inputs is hard to watch, so we begin with one column and one question. The column
+# is the **initial window**, whose -1 we spared in lesson 1. It is the number of bytes that a
+# computer says it is ready to receive, when it opens a TCP connection. Can the window alone tell us
+# whether a flow of CICIDS2017 is a port scan?
 
 # %% tags=["nbval-check-output"]
 unsw = lesson.load("unsw-nb15", max_rows=lesson.by_size(600, 5_000, 25_000))  # for later
@@ -57,7 +59,8 @@ is_scan = (flows.labels[is_training] == "PortScan").to_numpy()
 print(f"{len(window):,} training rows, of which {is_scan.sum():,} are port scans")
 
 # %%
-# Figure: How many port scans and how many other flows announce each window up to 2,000 bytes.
+# Figure: Windows come in spikes, and most of the scans with a small window announce exactly 1,024
+# bytes.
 fig, ax = plt.subplots(figsize=(8, 3))
 for name, rows, colour, marker in [
     ("other flows", ~is_scan, plots.GREY, "."),
@@ -103,8 +106,7 @@ def draw_beliefs(models: dict) -> None:
 
 
 # %%
-# Figure: The probability of a scan for each window, according to a tree and to an MLP after short
-# and long training.
+# Figure: The tree finds the spike at 1,024 bytes, while the MLP makes at best a low, wide hill.
 plain = {f"MLP, {n} epochs": mlp_on_window("quantile", n) for n in (epochs, 4 * epochs)}
 draw_beliefs({"A tree with two questions": tree, **plain})
 plt.show()
@@ -173,7 +175,7 @@ def ramps(values: np.ndarray, edges: np.ndarray) -> np.ndarray:
     return ((values[:, None] - edges[:-1]) / np.diff(edges)).clip(0, 1)
 
 
-examples = np.array([0.1, 0.55, 0.6, 0.94])
+examples = np.array([0.1, 0.35, 0.55, 0.6, 0.94])
 encoded = ramps(examples, edges=np.array([0, 0.2, 0.5, 0.7, 1]))
 assert np.allclose(encoded[:, 2], ramp(examples, 0.5, 0.7)), "Restore ramp and ramps, and rerun."
 pd.DataFrame(encoded, pd.Index(examples, name="rank"), [f"ramp {k}" for k in (1, 2, 3, 4)])
@@ -207,7 +209,7 @@ ranks = mlp_on_window("quantile", 1).inputs(window)[:, 0]
 chosen_edges = tree_edges(ranks, is_scan)
 
 # %%
-# Figure: The share of scans at each rank of the window, with evenly spaced edges and with a tree's.
+# Figure: Even edges ignore the scans, while the tree's edges fence off the window that they use.
 by_rank = pd.Series(is_scan).groupby(ranks).agg(["mean", "size"])
 areas = 4 * np.sqrt(by_rank["size"])
 fig, axes = plt.subplots(2, figsize=(8, 3.8), sharex=True)
@@ -230,8 +232,7 @@ plt.show()
 # the MLP again.
 
 # %%
-# Figure: The probability of a scan for each window, according to the tree, the plain MLP and the
-# same MLP on ramps.
+# Figure: On ramps, the same MLP draws the tree's spike.
 ramped = mlp_on_window("ramps", epochs)
 assert np.allclose(ramped.inputs(window), ramps(ranks, chosen_edges)), "Restore tree_edges; rerun."
 
@@ -253,14 +254,15 @@ plt.show()
 # 3. **Annealing**: the learning rate falls steadily towards zero. Long steps make quick progress at
 #    first, but at the end they keep the weights jumping about. Short ones let them settle.
 #
-# Ramps make each epoch slower, so we add a control: a plain MLP that trains three times as long.
-# The forest and XGBoost have their usual settings, and nothing is tuned here. (We did settle on
-# this recipe using other splits of the same sample, which may flatter it a little.)
+# The top rung is our *recipe*. Ramps make each epoch slower, so we add a control: a plain MLP that
+# trains three times as long. The forest and XGBoost have their usual settings, and nothing is tuned
+# here. (We did settle on this recipe using other splits of the same sample, which may flatter it a
+# little.)
 
 # %%
 from sklearn.preprocessing import FunctionTransformer
 
-from idslab.models.baselines import XGBoostClassifier
+from idslab.models.baselines import XGBoostClassifier, available
 
 
 def even_ramps(table: np.ndarray) -> np.ndarray:
@@ -277,6 +279,7 @@ detectors = {
     "random forest": Detector(RandomForestClassifier(lesson.by_size(10, 100, 100))),
     "XGBoost": Detector(XGBoostClassifier(lesson.by_size(10, 100, 100))),
 }
+detectors = available(detectors)  # XGBoost needs a library that some machines lack
 
 # %% [markdown]
 # Seven detectors on five splits take about a minute. While you wait, guess which rung matters most.
@@ -299,7 +302,7 @@ lesson.record(means["macro_f1"].add_suffix(" macro F1"))
 means.round(3)
 
 # %%
-# Figure: Macro F1 and accuracy of the seven detectors on each split of CICIDS2017.
+# Figure: Rung by rung, the MLP climbs until it stands among the trees.
 fig, axes = plt.subplots(1, 2, figsize=(10, 3.1), sharey=True)
 for ax, (score, title) in zip(axes, SCORES.items(), strict=True):
     by_split = results.pivot(index="split", columns="detector", values=score)
@@ -307,9 +310,8 @@ for ax, (score, title) in zip(axes, SCORES.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# The networks climb until they stand among the trees. Macro F1 is the noisier score, because a
-# seventh of it depends on about seven infiltration rows. To see which steps are more than luck, we
-# subtract split by split, as in lesson 5.
+# The networks climb until they stand among the trees. As ever, Infiltration makes macro F1 the
+# noisier score. To see which steps are more than luck, we subtract split by split, as in lesson 5.
 
 
 # %%
@@ -327,7 +329,7 @@ def draw_gaps(table: pd.DataFrame, pairs: list[tuple[str, str]], where: str) -> 
 
 
 # %%
-# Figure: What the control and each rung of the ladder add, with paired 95% intervals.
+# Figure: The two rungs with ramps add the most, and annealing adds little.
 rungs = [
     ("trained longer", "plain MLP"),
     ("even ramps", "plain MLP"),
@@ -347,9 +349,10 @@ plt.show()
 # Have we caught the forest?
 
 # %%
-# Figure: The finished recipe against the plain MLP, the forest and XGBoost on CICIDS2017.
+# Figure: On CICIDS2017 the recipe is ahead of the plain MLP, level with the forest, and a little
+# behind XGBoost.
 best = "annealed tree ramps"
-rivals = ["plain MLP", "random forest", "XGBoost"]
+rivals = [name for name in ["plain MLP", "random forest", "XGBoost"] if name in detectors]
 draw_gaps(results, [(best, rival) for rival in rivals], "CICIDS2017")
 plt.show()
 against_forest = differences(results, "random forest").loc[[rivals[0], best]]
@@ -364,17 +367,16 @@ for name, (gap, low, high, _) in against_forest.iterrows():
 #
 # We haven't caught XGBoost, which still has the best average on both scores. And look again at the
 # last column of the table of averages, which is lesson 6's false positive rate. The recipe raises
-# at least as many false alarms as the forest, and two or three times as many as XGBoost. Lesson 6
-# showed how much that matters.
+# at least as many false alarms as the forest, and two to four times as many as XGBoost.
 #
 # ## The price
 
 # %% tags=["timings"]
 typical = results.drop(columns=["truth", "predicted"]).groupby("detector").median()
-price = typical[["inputs", "kB"]].round().astype(int)
+typical["microseconds a flow"] = 1e6 * typical["testing_seconds"] / typical["test_rows"]
+price = typical[["inputs", "kB", "microseconds a flow"]].round().astype(int)
 price["training seconds"] = typical["training_seconds"].round(1)
-price["microseconds a flow"] = (1e6 * typical["testing_seconds"] / typical["test_rows"]).round()
-price.loc[["plain MLP", best, "random forest", "XGBoost"]]
+price.loc[[best, *rivals]]
 
 # %% [markdown]
 # The times depend on your machine, and include the scaling. Over ten times the inputs make the
@@ -389,21 +391,23 @@ price.loc[["plain MLP", best, "random forest", "XGBoost"]]
 # classes overlap far more.
 
 # %%
-finalists = {name: detectors[name] for name in ["plain MLP", best, "random forest", "XGBoost"]}
+finalists = {name: detectors[name] for name in [best, *rivals]}
 second = idslab.compare(finalists, unsw, lesson.by_size(2, 3, 5), seed, measure=details)
 second_means = second.groupby("detector", sort=False)[list(SCORES)].mean()
 lesson.record(second_means["macro_f1"].add_suffix(" macro F1 on UNSW"))
 second_means.round(3)
 
 # %%
-# Figure: The finished recipe against the plain MLP, the forest and XGBoost on UNSW-NB15.
+# Figure: On UNSW-NB15 the recipe is ahead of the plain MLP and close to the forest, but well behind
+# XGBoost.
 draw_gaps(second, [(best, rival) for rival in rivals], "UNSW-NB15")
 plt.show()
 
 # %%
-# Figure: The recall of each class of UNSW-NB15 on one split, for the recipe and for XGBoost.
+# Figure: The recipe and XGBoost are alike on the large classes of UNSW-NB15, and differ on some of
+# the smallest.
 first = second[second["split"] == 0].set_index("detector")
-guesses = first.loc[[best, "XGBoost"], "predicted"].to_dict()
+guesses = first.loc[[best, rivals[-1]], "predicted"].to_dict()
 plots.recalls(first.loc[best, "truth"], guesses, "UNSW-NB15, on the first split")
 plt.show()
 
@@ -435,21 +439,20 @@ third = idslab.compare(tiny, flows, lesson.by_size(2, 5, 5), seed)
 third.groupby("detector")[list(SCORES)].mean().round(3)
 
 # %%
-# Figure: What ramps add to a Levenberg-Marquardt network of fixed size, with paired 95% intervals.
+# Figure: Ramps make a Levenberg-Marquardt network more accurate without making it larger.
 draw_gaps(third, [("LM on ramps", "LM")], "CICIDS2017")
 plt.show()
 
 # %% [markdown]
-# With not one weight added, the tiny network makes a third to a half fewer errors. The gain in
-# macro F1 is far less certain, since finding or missing the few infiltration rows swings it widely.
-# Note that we changed two things here, the encoding and the selection, so this shows what the pair
-# can do together.
+# With not one weight added, the tiny network makes a third to a half fewer errors. The size of the
+# gain in macro F1 is far less certain. Note that we changed two things here, the encoding and the
+# selection, so this shows what the pair can do together.
 #
 # ## What have we taught it?
 #
 # Look back at the spike. A window of 1,024 bytes does no harm, and a scan doesn't need one. It is a
-# habit of the program that made these scans: a shortcut, in the sense of
-# [lesson 6](06_auditing_a_result.ipynb). Suppose that its author had typed another number.
+# habit of the program that made these scans: another shortcut. Suppose that its author had typed
+# another number.
 
 # %%
 other_windows = np.array([[1000.0], [1024.0], [1050.0]])

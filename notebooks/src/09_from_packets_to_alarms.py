@@ -3,18 +3,17 @@
 #
 # **Does it work on traffic that someone else recorded?**
 #
-# So far our flows have come ready-made, and every test row came from the same laboratory as the
-# training rows. A detector in service gets neither favour. In this lesson we start from raw
-# packets, recorded by strangers on other networks in other years, and follow them to an alarm. By
-# the end you will be able to
+# So far our flows have come ready-made, and our test rows from the same laboratory as our training
+# rows. A detector in service gets neither favour. Here we start from raw packets, recorded by
+# strangers on other networks, and follow them to an alarm. By the end you will be able to
 #
 # - read a TCP conversation packet by packet, and turn packets into flows;
 # - test a detector on outside traffic, and say how far the result can be trusted;
 # - trace a missed attack to the column that caused it;
 # - choose between a learnt model and a hand-written rule.
 #
-# **You need** lessons [0](00_start_here.ipynb), [5](05_comparing_models.ipynb) and
-# [6](06_auditing_a_result.ipynb). **Time:** about 90 minutes.
+# **You need** lessons [0](00_start_here.ipynb), [6](06_auditing_a_result.ipynb) and
+# [8](08_catching_the_forest.ipynb). **Time:** about 90 minutes.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -22,7 +21,6 @@ size = "class"  # "quick" for a fast look, "class", or "paper" for full-length t
 seed = 0  # decides every random choice
 
 # %% tags=["set-up"]
-import re
 from dataclasses import replace
 
 import matplotlib.pyplot as plt
@@ -33,6 +31,7 @@ from sklearn.ensemble import RandomForestClassifier
 import idslab
 from idslab.course.diagrams.shares import draw_runs, draw_shares
 from idslab.course.lesson import start
+from idslab.course.spelling import respell
 from idslab.data import catalogue, meter
 from idslab.data.captures import packets_of
 from idslab.data.flows import Flows
@@ -51,12 +50,9 @@ lesson = start(
 # ## Eight captures
 #
 # A **capture** is a file of the packets that passed one point of a network, each with its time.
-# Ours were published by Chris Sanders, L. F. Haaijer and the NFStream project, and recorded between
-# 2010 and 2021. (Without the real files you get simulated stand-ins, which only imitate their
-# outline.)
-#
-# A packet has **headers**, which say where it is going, and a **payload**, which is the message.
-# The payloads are other people's business, so `packets_of` keeps only their size.
+# Ours were recorded between 2010 and 2021. A packet has **headers**, which say where it is going,
+# and a **payload**, which is the message. The payloads are other people's business, so `packets_of`
+# keeps only their size.
 
 # %% tags=["nbval-check-output"]
 packets = {name: packets_of(path) for name, path in lesson.captures().items()}
@@ -71,9 +67,8 @@ pd.DataFrame(
 )
 
 # %% [markdown]
-# Note that `kind` describes a whole file. Nobody has labelled the single flows, so we will count
-# any alarm on an ordinary capture as false, and any flow of an attack capture as hostile. The two
-# floods hold only incoming packets: whatever the victim replied is missing.
+# Nobody has labelled the single flows, so we count any alarm on an ordinary capture as false, and
+# any flow of an attack capture as hostile. The two floods lack the victim's replies.
 #
 # ## One web request
 #
@@ -84,17 +79,16 @@ page = packets["one-page"]
 page.head(4)
 
 # %% [markdown]
-# `protocol` 6 is TCP. The other common one is 17, **UDP**, which sends without a handshake and is
-# used for name look-ups and for calls. Two columns belong to TCP alone:
+# `protocol` 6 is TCP. The other common one is 17, **UDP**, which sends without a handshake and
+# carries name look-ups and calls. Two columns belong to TCP alone:
 #
 # - `flags` packs eight yes-or-no marks into one number, a bit each. FIN ("I have finished") is 1,
 #   SYN 2, RST 4, PSH ("pass this on now") 8 and ACK 16. So 18 is a SYN-ACK, and `flags & 2` is
 #   non-zero whenever SYN is set.
-# - `window` is how much the sender is ready to receive. Keep an eye on it.
+# - `window`, in the first packet, is the initial window of lesson 8.
 
 # %%
-# Figure: One web request as arrows between client and server: a handshake, the request, and the
-# page in pieces, with the flags, payload size and window of each packet.
+# Figure: A web request is a handshake, the request itself, and the page sent back in pieces.
 fig, ax = plt.subplots(figsize=(7, 1.2 + 0.33 * len(page)))
 for row, packet in enumerate(page.itertuples()):
     outward = packet.src_ip == page["src_ip"].iloc[0]
@@ -116,11 +110,10 @@ ax.spines["bottom"].set_visible(False)
 plt.show()
 
 # %% [markdown]
-# Read it from the top. The first three packets are the handshake of lesson 0, and the 30
-# milliseconds that it takes are the trip to the server and back. The first thick arrow is the
-# request. The server acknowledges it, thinks, and sends the page in five pieces, while the client
-# acknowledges every second piece. The recording stops before either side says FIN. (The windows
-# seem to shrink after the first two packets, but from there on they are counted in larger units.)
+# The first three packets are the handshake of lesson 0, and its 30 milliseconds are the trip to the
+# server and back. The thick arrows carry the request, and then the page in five pieces. The
+# recording stops before either side says FIN. (The windows only seem to shrink: after the first two
+# packets they are counted in larger units.)
 #
 # ## From packets to flows
 #
@@ -154,9 +147,9 @@ def simple_meter(table: pd.DataFrame) -> pd.DataFrame:
 simple_meter(page)
 
 # %% [markdown]
-# Check this row against the arrows. The names, with their odd spelling, are those of the corrected
-# CICIDS2017, because that is what our detector will learn from. The package's meter measures 31 of
-# that dataset's features. Let us see that it agrees with ours on a busier capture.
+# Check this row against the arrows. The odd names are those of the corrected CICIDS2017, which our
+# detector will learn from. The package's meter measures 31 of that dataset's features. Does it
+# agree with ours on a busier capture?
 
 # %%
 flows = {name: meter.to_flows(table) for name, table in packets.items()}
@@ -195,17 +188,16 @@ left.legend()
 plt.show()
 
 # %% [markdown]
-# With a time-out of one second, the same traffic has two to four times as many flows. They are
-# shorter, and many begin in mid-conversation, with no handshake. A long time-out has its own price:
-# the row for an open connection, and any alarm, can be two minutes late. **A flow is something that
-# a meter decides**, and a detector must be fed by the same rules that made its training rows.
+# With a time-out of one second, the same traffic has two to four times as many flows. Many begin in
+# mid-conversation, with no handshake. But with a long time-out, an alarm can be minutes late. A
+# flow is something that a meter decides, so a detector must be fed by the same rules that made its
+# training rows.
 #
 # ## Meeting the strangers
 #
-# We train a forest and the MLP of lesson 2 on the corrected CICIDS2017, keeping only the columns
-# that our meter can supply. Unlike lesson 6 we keep the destination port, which may flatter the
-# scores at home. As in lesson 5, `idslab.compare` repeats this over several splits. This time we
-# keep each trained detector, so that we can show it the captures afterwards.
+# We train a forest and the MLP of lesson 2 on several splits of the corrected CICIDS2017, with the
+# columns that our meter can supply. Unlike lesson 6 we keep the destination port, which may flatter
+# the scores at home.
 
 # %%
 corrected = lesson.load("cicids2017-corrected")
@@ -244,8 +236,8 @@ runs.groupby("detector")[["accuracy", "false_alarm_rate"]].agg(["min", "max"]).r
 # beginning with the traffic that should raise no alarm.
 
 # %%
-# Figure: False alarms of the forest and the MLP on their own benign test rows and on each ordinary
-# capture, with intervals that are wide for the captures.
+# Figure: Both detectors raise more false alarms on strangers' ordinary traffic than on their own
+# benign test rows.
 ordinary = {name: table for name, table in flows.items() if about[name].kind == "ordinary"}
 all_ordinary = pd.concat(ordinary, names=["capture", "flow"])
 held_out = first["tested"]["forest"]
@@ -264,18 +256,13 @@ fig.legend(loc="outside lower center", ncols=2)
 plt.show()
 
 # %% [markdown]
-# At home, false alarms are counted in thousandths. Over the five captures they are counted in
-# hundredths, and at a million flows a day, as in lesson 6, each hundredth is ten thousand false
-# alarms. Even "0 of 39" promises little.
+# At home, false alarms are counted in thousandths. Abroad they are counted in hundredths, and in
+# lesson 6's day of a million flows, each hundredth is ten thousand alarms.
 #
-# **What do these intervals mean?** They would be right if each flow were an independent draw from
-# more traffic *of the same kind*. But a capture is mostly one device, for three minutes at most,
-# and an app that does something unusual does it again and again. Its flows are not independent, so
-# even these wide intervals are likely to be too narrow. They leave out the luck of training, too.
-# And they say nothing about the next network: for that question our sample is five captures, not
-# 565 flows.
-#
-# Now the attacks.
+# Even these wide intervals are likely to be too narrow. They treat flows as independent, but a
+# capture is mostly one device, for three minutes at most, doing the same things again and again.
+# They leave out the luck of training, too. And for a question about the next network, our sample is
+# five captures, not 565 flows. Now the attacks.
 
 # %%
 attacks = {name: table for name, table in flows.items() if name not in ordinary}
@@ -294,9 +281,9 @@ pd.DataFrame(summary).T
 
 # %% [markdown]
 # With the default seed this looks like a triumph: nearly every flow of three attacks, on networks
-# that neither model has met. Each attack has a single target, so its thousands of alarms should
-# reach a person as one **event**. The floods forge (*spoof*) a new source for nearly every packet,
-# which is why one must group by target, and not only by source.
+# that neither model has met. Thousands of alarms about one attack should reach a person as one
+# **event**. The floods forge (*spoof*) a new source for nearly every packet, so we would have to
+# group them by target.
 #
 # The names are less impressive. The dataset's denial-of-service attacks mostly complete their
 # handshakes, so a lone SYN tends to pass for a port scan. And we have tried only one split.
@@ -315,8 +302,7 @@ def abroad(results: pd.DataFrame) -> pd.DataFrame:
 
 
 # %%
-# Figure: The share of each capture that each trained detector flags; on one flood, the forests
-# fall into two groups, at nearly all and at none.
+# Figure: On one flood the forests fall into two groups, which flag nearly all of it or none.
 tried = abroad(runs)
 by_model = {model: tried[tried["detector"] == model] for model in models}
 missed = (by_model["forest"]["syn-flood"] < 0.5).sum()
@@ -328,10 +314,9 @@ draw_runs(
 plt.show()
 
 # %% [markdown]
-# About one forest in three flags *none* of `syn-flood`, and the others flag nearly all of it. Yet
-# all were nearly perfect on their test rows. An MLP can lose a flood too, but we will follow the
-# forests, whose votes are easier to read. Why all or nothing? Let us look at the commonest row of
-# each attack, leaving out the columns that hold only zeros.
+# About one forest in three flags *none* of `syn-flood`, and the others flag nearly all of it. MLPs
+# lose floods too, but the forests' votes are easier to read. Why all or nothing? Here is the
+# commonest row of each attack, without the columns of zeros.
 
 # %%
 repeats = {name: table[columns].value_counts() for name, table in attacks.items()}
@@ -341,14 +326,13 @@ print(f"The fewest packets in any flow of the dataset: {shortest:.0f}")
 typical.loc[:, typical.any()].astype(int).assign(copies=[x.iloc[0] for x in repeats.values()])
 
 # %% [markdown]
-# To the detector, `syn-flood` is *one row*, over 37,000 times. We have asked one question, and an
-# interval computed from 37,000 answers would be nonsense, which is why the table of attacks gave
-# none. It is also a question unlike any in our training rows, where no flow has just one packet.
+# To the detector, `syn-flood` is *one row*, over 37,000 times. We have asked one question, so an
+# interval from 37,000 answers would be nonsense. And the question is a strange one: no training
+# flow has just one packet.
 #
 # No forest missed the other flood. It differs in its port, in two flags that concern congestion,
-# and in `FWD Init Win Bytes`, the window of the first packet. To test a suspect, change it and
-# nothing else. We give the row of `syn-flood` other windows, and watch each forest's score: the
-# share of its trees that vote for an attack.
+# and in `FWD Init Win Bytes`, the initial window. To test a suspect, change it and nothing else. We
+# give the row of `syn-flood` other windows, and watch each forest's score.
 
 # %%
 # Figure: Each forest's score for the flood's row is near one half with a window of 0 and well above
@@ -365,25 +349,24 @@ for detector in by_model["forest"]["trained"]:
     votes = detector.alarm_scores(variants)
     left.plot(list(map(str, windows)), votes, "o-", ms=4, lw=1, alpha=0.6, color=plots.BLUE)
 left.axhline(0.5, color="black", ls="--", lw=1)
-left.set(title="The flood's row with other windows", xlabel="first window", ylim=(0, 1))
+left.set(title="The flood's row with other windows", xlabel="initial window", ylim=(0, 1))
 left.set_ylabel("score, a line for each forest")
 inks = {"Attack": plots.RED, "Benign, TCP": plots.BLUE, "Benign, not TCP": plots.GREY}
 tally = tally.reindex([*windows, -1], fill_value=0).rename({-1: "other"})
 tally.rename_axis(columns=None).plot.bar(stacked=True, color=inks, rot=0, ax=right)
-right.set(title="First windows in the dataset", xlabel="first window", ylabel="flows")
+right.set(title="Initial windows in the dataset", xlabel="initial window", ylabel="flows")
 right.set_ylim(0, 1.08 * tally.sum(axis=1).max())
+right.legend(loc="upper left")
 plt.show()
 
 # %% [markdown]
-# With any of the other windows, every forest raises the alarm. With 0 the vote drops to around a
-# tie, and luck decides it. The right panel shows why. UDP has no window, so the dataset writes 0,
-# and all the UDP flows in our sample are benign. Many trees learnt "window 0, so harmless", where
-# they could as well have asked for the protocol. On the test rows the two questions nearly always
-# get the same answer. Then comes a flood tool that puts 0 in a TCP packet.
+# With any other of these windows, every forest raises the alarm. With 0 the vote is near a tie, and
+# luck decides. The right panel shows why. UDP has no window, so the dataset writes 0, and all its
+# UDP flows in our sample are benign. Many trees learnt "window 0, so harmless", which served on the
+# test rows. Then comes a flood tool that puts 0 in a TCP packet.
 #
-# The other bars are no comfort. Nearly all the attacks have one of three windows. A first window is
-# chosen by the sender's operating system or tool, so this column says *which software* spoke. It is
-# a shortcut in the sense of lesson 6, and one that an attacker can set at will.
+# The other bars are no comfort: nearly all the attacks have one of three windows. This is the
+# shortcut that lesson 8 warned of, and an attacker can set it at will.
 #
 # ### What does it cost to remove it?
 #
@@ -391,7 +374,7 @@ plt.show()
 # holds the *last* window that came back, and in these floods nothing came back.)
 
 # %%
-# Figure: Without the first window the forests catch every attack on every split, with about as many
+# Figure: Without the initial window the forests catch every attack on every split, with a few more
 # false alarms, while some MLPs still miss a flood.
 retried = abroad(train_all(corrected, corrected.features.drop(columns=WINDOW), n_splits))
 versions = {
@@ -399,7 +382,7 @@ versions = {
     for model in models
     for suffix, results in [("", tried), (", no window", retried)]
 }
-draw_runs(versions, list(attacks), "With and without the first window, a dot for each split")
+draw_runs(versions, list(attacks), "With and without the initial window, a dot for each split")
 plt.show()
 
 # %%
@@ -416,36 +399,25 @@ lesson.record({f"{row.replace(',', '')} {name}": x for (row, name), x in costs.s
 costs.round(4)
 
 # %% [markdown]
-# The test rows hardly notice that the column has gone. Abroad, the forests now catch all three
-# attacks on every split, and their false alarms rise by a point or so at most, which is within the
-# spread between splits. For them the repair is nearly free. But it is no general cure. The MLPs
-# still lose a whole attack on some splits: a flow of one packet is as foreign to them as ever.
+# The test rows hardly notice. Abroad, the forests now catch all three attacks on every split, and
+# their false alarms rise by a point or so at most, which is within the spread between splits. But
+# it is no general cure: some MLPs still lose a whole attack.
 #
-# Be careful with this success. We picked the column *after* seeing which capture failed, so the
-# captures have become validation data, and the repaired score is no longer a test. The package's
-# meter was written with them at hand, too. The models' settings were chosen for speed, and not
-# tuned on them. Only new captures can say whether the repair holds.
+# And we picked the column *after* seeing which capture failed, so the captures have become
+# validation data. (The package's meter was written with them at hand too, though the models'
+# settings were not tuned on them.) Only new captures can say whether the repair holds.
 #
 # ## The same traffic, another meter
 #
-# Was that one unlucky capture? The two releases of CICIDS2017 allow a second experiment. They were
-# made from the *same packets*, by a meter before and after its repair. (The labels were repaired
-# too, and our two samples hold different flows.) We train on the original and test on the corrected
-# one. The network and the attacks are the same, so this should be easy.
-#
-# As in lesson 6, we match the columns by the words in their names. Names are not enough, though:
-# for "no window" the original writes -1 and the corrected release 0, so we level that too.
-
+# Was that one unlucky capture? The two releases of CICIDS2017 were made from the *same packets*, by
+# a meter before and after its repair. Lesson 6 tested each on itself, and said how else our two
+# samples differ. Now we train on the original and test on the corrected one, which should be easy.
+# We match the names as we did there. For "no window" the original writes -1 and the corrected
+# release 0, so we level that too.
 
 # %%
-def words(name: str) -> tuple[str, ...]:
-    short = name.lower().replace("backward", "bwd").replace("forward", "fwd")
-    return tuple(sorted(re.split("[ _]", short.replace("packets", "packet"))))
-
-
-spelling = {words(name): name for name in columns}
-matched = original.features.rename(columns=lambda name: spelling.get(words(name), name))
-matched = matched.filter(columns).replace({name: {-1: 0} for name in columns if "Win" in name})
+matched = respell(original.features, like=columns).filter(columns)  # and in the same order
+matched = matched.replace({name: {-1: 0} for name in columns if "Win" in name})
 
 old_runs = train_all(original, matched, lesson.by_size(1, 3, 5))
 hostile = corrected.features[corrected.labels != "Benign"]
@@ -474,22 +446,23 @@ plt.show()
 
 # %% [markdown]
 # Both fall: the forest to about four attacks in five, and the MLP to about half, or under some
-# seeds far less. What the MLP loses varies, and it may flag many more benign flows too. The forest
-# shows the pattern of the flood again: it keeps most families, and loses one whole. To see why,
-# here is the median port-scan flow as each meter saw it.
+# seeds far less. The MLP's losses vary, and it may flag many more benign flows too. The forest
+# keeps most families, and loses one whole. To see why, here is the median port scan as each meter
+# saw it.
 
 # %%
 FLAG_COUNTS = [f"{flag} Flag Count" for flag in ["SYN", "RST", "ACK", "PSH"]]
 SIZES = ["Total Length of Bwd Packet", *[f"Bwd Packet Length {x}" for x in ["Max", "Min", "Mean"]]]
 scans = corrected.features[corrected.labels == "PortScan"]
 old_scan = matched[original.labels == "PortScan"].median()
-pd.DataFrame({"original": old_scan, "corrected": scans.median()}).loc[[*FLAG_COUNTS, SIZES[0]]].T
+medians = pd.DataFrame({"original": old_scan, "corrected": scans.median()})
+medians.loc[[*FLAG_COUNTS, SIZES[0]]].round().astype(int)
 
 # %% [markdown]
 # You can now tell which is right. A knock on a closed port is a SYN, answered by a RST-ACK, with no
-# payload. The original reports none of those flags, but a PSH, and six bytes of reply. (Six is
-# exactly the padding that Ethernet, the wired local network, adds to so short a packet.) If the
-# forest learnt these faults, then putting them back should restore its sight.
+# payload. The original reports none of those flags, but a PSH, and six bytes of reply. (That is the
+# padding that a wired network adds to so short a packet.) If the forest learnt these faults, then
+# putting them back should restore its sight.
 
 # %%
 faults = {
@@ -507,13 +480,12 @@ restored = pd.DataFrame(
     old_forests.index,
 )
 print(f"The share of the corrected release's {len(scans):,} port-scan flows that are flagged:")
-restored.round(2)
+restored.map("{:.0%}".format)
 
 # %% [markdown]
-# With both faults it finds the scans again. This time the culprit is not the window: the forest
-# knew a port scan by the meter's mistakes, and a repair to the meter would have blinded it without
-# any error message. Such a change between the rows that a model learnt from and those that it meets
-# is called **distribution shift**.
+# With both faults it finds the scans again. The forest knew a port scan by the meter's mistakes,
+# and repairing the meter blinded it, with no error message. Such a change between the rows that a
+# model learnt from and those that it meets is called **distribution shift**.
 #
 # ## A rule that counts
 #
@@ -537,11 +509,10 @@ def openings(table: pd.DataFrame) -> pd.Series:
 pd.Series({name: openings(table).max() for name, table in flows.items()}).to_frame("highest count")
 
 # %% [markdown]
-# The gap is wide, and we chose the limit after seeing it. So that the rule doesn't have things all
-# its own way, we make up three more cases from the tables that we have. In one, fifty people load
-# the news site at the same moment. In the others a patient attacker opens a connection every five
-# seconds, for the same scan or for the password guessing in our test rows. The rule's rival is the
-# first of the forests without the window.
+# The gap is wide, and we chose the limit after seeing it. So we make up three harder cases. In one,
+# fifty people load the news site at once. In the others a patient attacker opens a connection every
+# five seconds, to scan or to guess passwords. The rule's rival is our first forest without the
+# window.
 
 
 # %%
@@ -577,10 +548,10 @@ ax.legend(loc="upper right")
 plt.show()
 
 # %% [markdown]
-# On the captures, three lines of pandas do as well as the forest on the attacks, and raise no false
-# alarm. The rule needs no training, and no window can fool it. But it takes a crowd for a flood,
-# and anyone who keeps under its limit walks past. The forest can't see how fast flows arrive, which
-# here works in its favour. Bear in mind that the password guessing comes from its home laboratory.
+# On the captures, three lines of pandas catch as much as the forest, with no training and no false
+# alarm. But the rule takes a crowd for a flood, and anyone who keeps under its limit walks past.
+# The forest can't see how fast flows arrive, which here works in its favour, though the password
+# guessing does come from its own test rows.
 #
 # | | Prefer a rule | Prefer a model |
 # |---|---|---|
@@ -589,8 +560,8 @@ plt.show()
 # | An alarm must | explain itself, or block traffic | rank flows for a person to look at |
 # | It fails when | the attacker keeps under the limit, or honest use exceeds it | the traffic or the meter changes |
 #
-# They fail in different places, so it pays to run both. A count can also be given to a model as one
-# more column: that is what NSL-KDD's `count` was in lesson 0.
+# They fail in different places, so it pays to run both. A count can also be one of a model's
+# columns, like NSL-KDD's `count` in lesson 0.
 #
 # ## Your own traffic
 #
@@ -609,10 +580,9 @@ plt.show()
 # idslab detect ids.detector my.pcapng
 # ```
 #
-# Put your interface's number after `-i`. `-p` asks for no packets that are addressed to other
-# machines, and `-s 128` keeps only the first 128 bytes of each, which is enough for the meter. The
-# file still shows which sites you visited, so don't hand it in or upload it. `detect` sums up its
-# alarms into events. Expect a few, and remember the base rate before you worry.
+# Put your interface's number after `-i`. `-p` leaves out packets meant for other machines, and
+# `-s 128` keeps only the first 128 bytes of each. The file still shows which sites you visited, so
+# don't share it. `detect` sums up its alarms into events. Expect a few, and remember the base rate.
 #
 # ## Exercises
 #
@@ -704,7 +674,7 @@ lesson.check("packets.busiest", busiest)
 #   alarms than their test rows promised.
 # - Nearly perfect forests caught or missed a whole flood, depending on the seed, because
 #   a window of 0 meant "UDP" in training. Only outside traffic could show it.
-# - Flows of one capture are not independent. Count captures and events as well as flows.
+# - Flows of one capture are not independent. Count captures and events too.
 # - A counting rule is hard to beat on loud attacks, and blind to patient ones.
 
 # %% [markdown]
@@ -766,7 +736,5 @@ lesson.check("packets.busiest", busiest)
 #   use for DDoS protection.
 # - `voice-assistant`, `video-meeting` and `internet-call`: NFStream's test captures (LGPL-3.0
 #   repository).
-# - Sharafaldin, Lashkari and Ghorbani, ICISSP 2018, for CICIDS2017. Engelen et al. 2021,
-#   doi:10.1109/SPW53761.2021.00009, and Liu et al. 2022, doi:10.1109/CNS56114.2022.9947235, for its
-#   correction.
+# - Lessons 1 and 6 give the sources of CICIDS2017 and its correction.
 # - Suricata's manual, "Thresholding Keywords", for rules that count, and Wireshark's for `dumpcap`.

@@ -56,14 +56,13 @@ lesson = start(
 # ## Only benign rows
 #
 # We load samples of three datasets, with at most 3,000 rows of each attack family, and begin with
-# NSL-KDD. A fifth of it is held out for validation and a fifth for testing. Then we set the attacks
-# aside. The detector learns from benign training rows, and its threshold comes from benign
+# NSL-KDD. The detector learns from benign training rows, and its threshold comes from benign
 # validation rows. Attacks serve only to judge it.
 
 
 # %%
 def load(name: str, rows: int) -> tuple[pd.DataFrame, pd.Series]:
-    """Return features and families. As in lesson 6, the port goes, and the repeats that leaves."""
+    """Return features and families. As in lesson 6, we drop the port, and then the repeats."""
     flows = lesson.load(name, class_rows=rows)
     table = flows.features.drop(columns="Dst Port", errors="ignore")
     table = table.assign(family=flows.labels.replace("Normal", "Benign")).drop_duplicates()
@@ -90,11 +89,10 @@ pd.crosstab(kdd_labels, kdd_sides).set_axis(["training", "validation", "test"], 
 # %% [markdown]
 # With no labels to say which columns matter, the scaling decides what counts as far from ordinary.
 # Quantile scaling won't do: it turns every value beyond the largest it has seen into 1, and those
-# are the values we are looking for. Plain min-max would let one huge download flatten all other
-# byte counts. So we first take a **signed logarithm**, $\mathrm{sign}(v) \log(1 + |v|)$, which
+# are the values we are looking for. Min-max alone would let one huge download flatten all other
+# byte counts, so before it we take a **signed logarithm**, $\mathrm{sign}(v) \log(1 + |v|)$, which
 # copes with the negative values of lesson 1. Benign training rows then lie between 0 and 1, and
-# other rows are free to fall outside. (The package's `Encoder` turns text into one-hot columns. It
-# has nothing to do with the encoder below.)
+# other rows are free to fall outside. (`Encoder` here just makes the one-hot columns.)
 
 
 # %%
@@ -177,8 +175,7 @@ y_validation = kdd_labels[kdd_sides == VALIDATION].to_numpy()
 errors = network.error(X_validation)
 
 # %%
-# Figure: A typical benign flow and a typical DoS flow, each beside the autoencoder's copy of it, on
-# the eight inputs that are copied worst.
+# Figure: A typical benign flow is rebuilt almost exactly, and a typical DoS flow badly.
 fig, axes = plt.subplots(1, 2, figsize=(10, 3.4), sharex=True)
 for ax, name in zip(axes, ["Benign", "DoS"], strict=True):
     members = np.flatnonzero(y_validation == name)
@@ -195,13 +192,12 @@ plt.show()
 
 # %% [markdown]
 # Neither flow was in training. The benign one comes back almost exactly, even on its worst inputs.
-# The DoS flow comes back badly wrong in several, such as the `serror` rates, which count
-# connections that were begun and never completed. The network has never been told about denial of
-# service. It just has little practice at flows like this.
+# The DoS flow comes back badly wrong in several, such as the `serror` rates, which count unfinished
+# handshakes. The network knows nothing of denial of service. It just has little practice at flows
+# like this.
 #
 # To turn scores into alarms we need a threshold, and the rule of lesson 6 needs no attacks: take
-# the lowest score that flags at most a given share of the benign validation rows. We use 1%. That
-# is generous, as we shall see.
+# the lowest score that flags at most a given share of the benign validation rows. We use 1%.
 
 
 # %%
@@ -210,8 +206,8 @@ def threshold_for(benign_scores: np.ndarray, rate: float = 0.01) -> float:
 
 
 # %%
-# Figure: The reconstruction errors of each class of NSL-KDD, with the threshold that flags 1% of
-# the benign rows.
+# Figure: Nearly all DoS flows have an error above the threshold, and most R2L flows have one below
+# it.
 cut = threshold_for(errors[y_validation == "Benign"])
 classes = pd.Series(y_validation).value_counts()
 bins = np.geomspace(errors.min(), errors.max(), 60)
@@ -274,8 +270,8 @@ methods = {
 # inputs, and shade the region that each method would let pass. Here the bottleneck is one number.
 
 # %%
-# Figure: Made-up points along an arch, and the region around them that each method accepts as
-# ordinary.
+# Figure: The nearest distance accepts only the arch of made-up points, the autoencoder a curve
+# along it, and the isolation forest much empty space.
 rng = np.random.default_rng(seed)
 along = rng.uniform(0, 1, 4000)
 arch = np.c_[along, 2 * along * (1 - along)] + rng.normal(0, 0.02, (4000, 2))
@@ -287,7 +283,7 @@ for ax, (name, method) in zip(axes, toys.items(), strict=True):
     height = toy(grid.reshape(-1, 2)).reshape(150, 150) - threshold_for(toy(arch[3000:]))
     ax.contourf(grid[..., 0], grid[..., 1], height, [-1e9, 0], colors="#BFDCEC")
     ax.plot(*arch[:300].T, ".", ms=2, color=plots.BLUE)
-    ax.set(title=name, xlabel="first input")
+    ax.set(title=name, xlabel="first input", xticks=[0, 0.5, 1])
 axes[0].set_ylabel("second input")
 fig.suptitle("Made-up benign points, and where no alarm is raised (shaded)")
 plt.show()
@@ -382,7 +378,7 @@ def draw_contest(results: pd.DataFrame, dataset: str) -> None:
 
 
 # %%
-# Figure: The recall of four detectors on each unseen attack family of NSL-KDD.
+# Figure: On NSL-KDD all four detectors find most of the unseen DoS flows, and little of R2L.
 on_kdd = contest(kdd, kdd_labels)
 draw_contest(on_kdd, "NSL-KDD")
 plt.show()
@@ -392,13 +388,14 @@ plt.show()
 # while a break-in can look like any other session. The best of the three anomaly detectors is the
 # plainest, the nearest distance.
 #
-# The left-out forest is a surprise: it does at least as well as the autoencoder overall. Left to
-# itself it raises an alarm only when half of its trees say "attack". With an allowance to spend, a
-# few doubtful trees are enough, and an unfamiliar flow often gets those. Comparing it at one half
-# with an autoencoder at 1% would have rigged the contest. Now for newer traffic.
+# The left-out forest is a surprise: it does at least as well as the autoencoder overall. In lesson
+# 6 it needed half of its trees to say "attack". With an allowance to spend, a few doubtful trees
+# are enough, and an unfamiliar flow often gets those. Comparing it at one half with an autoencoder
+# at 1% would have rigged the contest. Now for newer traffic.
 
 # %%
-# Figure: The recall of four detectors on each unseen attack family of the corrected CICIDS2017.
+# Figure: On the corrected CICIDS2017 the best detector differs from family to family, and recall
+# swings between splits.
 on_cic = contest(cic, cic_labels)
 draw_contest(on_cic, "Corrected CICIDS2017")
 plt.show()
@@ -406,26 +403,24 @@ plt.show()
 # %% [markdown]
 # This is much harder. The autoencoder finds most of the few Infiltration flows, which the left-out
 # forest mostly misses. With DoS/DDoS it is the other way round. Nobody reliably finds Brute Force
-# or the botnet. One guess at a password is, after all, just a login: what is hostile is the
-# thousand others, and a single flow doesn't show them.
+# or the botnet. One guess at a password is just a login: what is hostile is the thousand others.
 #
-# Notice the long bands. The flows of a family are often near copies, so they cross the threshold
-# together, and here that threshold rests on the ten strangest of only a thousand benign rows. The
-# thin intervals treat the flows as independent and the threshold as fixed. Where the band is wider,
-# believe the band.
+# Notice the long bands. As in lesson 9, a family's flows are often near copies. They cross the
+# threshold together, and that threshold rests on the ten strangest of only a thousand benign rows.
+# The thin intervals allow for neither, so where the band is wider, believe the band.
 
 # %%
-# Figure: The recall of four detectors on each unseen attack family of UNSW-NB15.
+# Figure: On UNSW-NB15 the left-out forest leads on most families, and the isolation forest finds
+# almost nothing.
 on_unsw = contest(unsw, unsw_labels)
 draw_contest(on_unsw, "UNSW-NB15")
 plt.show()
 
 # %% [markdown]
 # On UNSW-NB15 the left-out forest is ahead on most families, and the isolation forest finds almost
-# nothing. Twins don't explain the lead, since `leave_out` keeps a family's twins out of training
-# too. These families evidently resemble one another, so that a new name is not a very new attack.
-# Generic is the exception, and there the autoencoder and the nearest distance win easily. The table
-# below gives each family an equal vote, and shows the median split beside the worst and the best.
+# nothing. `leave_out` keeps twins out of training, so these families must resemble one another: a
+# new name is not always a new attack. Generic, a class of attacks on ciphers, is the exception. The
+# table gives each family an equal vote.
 
 # %%
 everything = {"NSL-KDD": on_kdd, "Corrected CICIDS2017": on_cic, "UNSW-NB15": on_unsw}
@@ -448,17 +443,17 @@ pd.DataFrame(
 # ranges can overlap. What the network offers is a fixed size, however many rows it has learnt from.
 #
 # Don't take the order as a law. We tried one small autoencoder and two scalings, and kept the
-# scaling that did better on NSL-KDD's test rows. Test rows shouldn't choose, and this flatters the
-# anomaly detectors a little there. With scikit-learn's `StandardScaler` in `fit_scaler`, some
-# recalls move by tens of points.
+# scaling that did better on NSL-KDD's test rows. That is a leak, and flatters the anomaly detectors
+# a little there. With scikit-learn's `StandardScaler` in `fit_scaler`, some recalls move by tens of
+# points.
 #
 # ## A fine area, and nothing caught
 #
 # Papers on anomaly detection often avoid choosing a threshold. They try every one, and plot recall
-# against the false positive rate. That is the **ROC curve** (receiver operating characteristic, a
-# name from radar), and the score reported is the **area** under it. The area is also the chance
-# that a random attack scores higher than a random benign flow: 0.5 for guessing, and 1 for a
-# perfect detector. Here is our autoencoder on the corrected CICIDS2017, with all attacks together.
+# against the false positive rate. That is the **ROC curve** (receiver operating characteristic),
+# and they report the **area** under it. The area is also the chance that a random attack scores
+# higher than a random benign flow: 0.5 for guessing, and 1 for a perfect detector. Here is our
+# autoencoder on the corrected CICIDS2017, with all attacks together.
 
 # %%
 cic_sides = idslab.split(cic, cic_labels, validation=0.2, seed=seed)
@@ -469,8 +464,8 @@ is_attack = (cic_labels[cic_sides == TEST] != "Benign").to_numpy()
 area = roc_auc_score(is_attack, on_test)
 
 # %%
-# Figure: The autoencoder's ROC curve on the corrected CICIDS2017, drawn as usual and then against
-# false alarms a day on a log scale.
+# Figure: The ROC curve has a large area, yet lies near the floor at any rate of false alarms that
+# people could handle.
 false_rate, caught, _ = roc_curve(is_attack, on_test, drop_intermediate=False)
 colour = looks["autoencoder"][1]
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.5), sharey=True)
@@ -490,11 +485,10 @@ plt.show()
 # among thresholds that nobody could use. The right panel stretches out the sliver that matters, and
 # there the curve lies near the floor. Both are true: the attacks are stranger than most benign
 # flows, and less strange than the strangest one in a hundred. The curve climbs steeply near the
-# line, so another split can catch up to about half at 1%. Those are the long bands that we saw.
+# line, so another split can catch up to about half at 1%.
 #
-# Take the day's traffic of lesson 6: a million flows, of which a hundred are hostile. Suppose
-# that an analyst can look into a hundred alarms a day. As ever, the thresholds come from the
-# validation rows.
+# Take lesson 6's day of a million flows, a hundred of them hostile, and suppose that an analyst can
+# look into a hundred alarms a day.
 
 # %%
 days = {}
@@ -505,11 +499,10 @@ lesson.record({"roc_area": area, "caught_at_1_percent": days["aiming at 1.0%"]["
 pd.DataFrame(days).T.round().astype(int)
 
 # %% [markdown]
-# `low` and `high` bound the false alarms. To catch most of the attacks we would need about a
-# thousand analysts. At 1% we would still need dozens and would miss most, and at a rate that ten
-# could handle we catch next to nothing. That last row rests on a benign flow or two, so we can't
-# even measure a rate that a small team could staff. All this comes from a detector with an area
-# above 0.9. Ask for the recall at a stated false positive rate, family by family.
+# At 10% we catch most of the attacks, and need about a thousand analysts. At 1% we still need
+# dozens, and miss most. At 0.1% we catch next to nothing, and `low` and `high` show that we can
+# hardly measure the false alarms. All this comes from an area above 0.9. Ask for the recall at a
+# stated false positive rate, family by family.
 #
 # ## When the benign rows aren't
 #
@@ -546,8 +539,8 @@ def draw_added(results: pd.DataFrame, ax: plt.Axes) -> None:
 
 
 # %%
-# Figure: The share of DoS flows that each anomaly detector flags, as more DoS flows are hidden in
-# its training rows.
+# Figure: A hundred DoS flows hidden in training blind the autoencoder and the nearest distance to
+# most others, but not the isolation forest.
 fig, ax = plt.subplots()
 draw_added(poisoned, ax)
 ax.set(title="Attacks among the training rows", ylabel="recall of DoS (a dot a split)")
@@ -560,8 +553,7 @@ plt.show()
 # third of their recall or more. A hundred hide most of the family. The nearest distance needs only
 # one example to excuse everything close to it, and the autoencoder works hardest on the rows that
 # it rebuilds worst, which are the hidden attacks. The isolation forest hardly notices. Each of its
-# trees is grown on just 256 rows, of which at most a few are attacks, and a few are still easy to
-# isolate.
+# trees is grown on just 256 rows, and the few attacks among them are still easy to isolate.
 #
 # Attacks among the *validation* rows do harm in another way. If they are over 1% of those rows and
 # score highest, the threshold lands among the attacks themselves.
@@ -571,8 +563,7 @@ plt.show()
 # The opposite mistake is harmless traffic that training never saw. Suppose that the company starts
 # a new service. We imitate that by taking one service out of the benign training and validation
 # rows, and testing on its benign flows, so that every alarm is false. Then we try the obvious
-# repair, and put a hundred other flows of it into training. We do this for the two commonest
-# services after the web.
+# repair, and put a hundred other flows of it into training.
 
 # %%
 services = ordinary["service"].value_counts().index[1:3]
@@ -592,8 +583,8 @@ for s in progress(seeds, "Splits"):
 changed = pd.DataFrame(changed, columns=["service", "detector", "added", "flagged"])
 
 # %%
-# Figure: The share of a new service's benign flows that each anomaly detector flags, before and
-# after some of them join its training rows.
+# Figure: The nearest distance flags nearly all of a harmless new service, until some of its flows
+# join the training rows.
 fig, axes = plt.subplots(1, 2, figsize=(8.5, 3.4), sharey=True)
 for ax, service in zip(axes, services, strict=True):
     draw_added(changed[changed["service"] == service], ax)
@@ -604,11 +595,12 @@ axes[-1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
-# `domain_u` is name look-ups, and `smtp` is mail. The nearest distance, our best detector so far,
-# flags nearly every flow of both. An unknown service has none of the one-hot `service` inputs
-# switched on, which alone puts it at least 1 away from every training row. The autoencoder is more
-# forgiving, but typically raises several times its allowance, and on some splits far more. The
-# isolation forest again hardly notices: it is steady because it is blunt.
+# These are the two commonest services after the web: name look-ups (`domain_u`) and mail (`smtp`).
+# The nearest distance, our best detector so far, flags nearly every flow of both. An unknown
+# service has none of the one-hot `service` inputs switched on, which alone puts it at least 1 away
+# from every training row. The autoencoder is more forgiving, but typically raises several times its
+# allowance, and on some splits far more. The isolation forest again hardly notices: it is steady
+# because it is blunt.
 #
 # A hundred examples remove most of the false alarms. Now compare the last two figures. They show
 # the same thing: add a few rows to training, and their kind stops being flagged. We called it
@@ -708,9 +700,6 @@ lesson.check("unseen.roc_area", roc_area)
 # - A ROC area above 0.9 can go with catching almost nothing at any rate that people could staff.
 # - An anomaly detector is only as good as its idea of ordinary. A hundred hidden attacks can blind
 #   it, and a harmless new service can flood it.
-#
-# [Lesson 11](11_explaining_and_evading.ipynb) asks what happens when the attacker knows about the
-# detector.
 
 # %% [markdown]
 # ## Three quick questions

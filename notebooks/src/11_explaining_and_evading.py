@@ -55,8 +55,7 @@ lesson = start(
 #
 # We train lesson 2's MLP, with quantile scaling, on the corrected CICIDS2017. It gets the columns
 # that our meter can measure, less the destination port, and raises the alarm above a score of one
-# half. Networks that agree on the test rows can disagree wildly on stranger ones, so we train
-# several, each on its own split.
+# half. Remembering lesson 9, we train several, each on its own split.
 
 # %%
 cic, paths = lesson.load("cicids2017-corrected"), lesson.captures()
@@ -96,8 +95,7 @@ for name, chosen in {"attack": in_test & hostile, "benign": in_test & ~hostile}.
 #
 # The alarm score $p$ is an awkward thing to ask about, since it hardly moves once it is near 0
 # or 1. We use its **log-odds**, $F(x) = \log \frac{p}{1 - p}$, which is positive exactly when the
-# alarm is raised. Here $x$ is the scaled row: each feature's rank among the training rows, from 0
-# to 1.
+# alarm is raised. Here $x$ is the scaled row, which holds each feature's rank.
 
 # %%
 Score = Callable[[Tensor], Tensor]  # (rows, inputs) -> (rows,)
@@ -121,9 +119,9 @@ def gradient(score: Score, x: Tensor) -> Tensor:
 
 # %% [markdown]
 # "Why did it fire?" is half a question. The other half is "compared with what?", and the answer is
-# called the **baseline**. We take a test flow from the port scan, and as its baseline a typical
-# benign TCP flow: the training row that is nearest to their median. Then we walk in a straight line
-# from one to the other.
+# called the **baseline**: here a flow, and not a rival model. We take a test flow from the port
+# scan, and as its baseline a typical benign TCP flow: the training row that is nearest to their
+# median. Then we walk in a straight line from one to the other.
 
 # %%
 alarm = log_odds(first, first.classes_ != "Benign")
@@ -188,13 +186,12 @@ print(f"F goes from {before:.2f} to {after:.2f}, a change of {after - before:.2f
 print(f"The {len(columns)} attributions add up to {attributions.sum():.2f}.")
 
 # %% [markdown]
-# They agree, but for the small error of taking finite steps. (The package's tests also compare this
-# very function with Captum, a library for explaining PyTorch models.) Each input is one column of
-# the table, so we can label its attribution with the values that an analyst would recognise.
+# They agree, but for the small error of finite steps. Each input is one column of the table, so we
+# can label its attribution with values that an analyst would recognise.
 
 # %%
-# Figure: The features that move the log-odds most between the benign flow and the scan's, each
-# labelled with its two values.
+# Figure: Short gaps and empty packets do most to raise the log-odds from the benign flow's to the
+# scan's.
 largest = attributions[attributions.abs().nlargest(8).index].sort_values(ascending=False)
 bars = {}
 for column, value in largest.items():
@@ -212,12 +209,11 @@ ax.invert_yaxis()
 plt.show()
 
 # %% [markdown]
-# Bars to the right argue for the alarm, and bars to the left against it. The `IAT` columns are gaps
-# between packets. Many features have a say, but the longest bars make a sentence: *it fired because
-# the packets came microseconds apart and carried nothing*. The second reason is a fair account of a
-# scan. The first should worry us. This flow is one probe and one refusal, so its only gap is the
-# time that the target took to answer. That measures the laboratory's network, and a scanner on
-# another continent would have a very different one.
+# Bars to the right argue for the alarm, and bars to the left against it. The longest make a
+# sentence: *it fired because the packets came microseconds apart and carried nothing*. The second
+# reason is a fair account of a scan. The first should worry us. This flow is one probe and one
+# refusal, so its only gap (`IAT`) is the time that the target took to answer. That measures the
+# laboratory's network, not the scanner.
 #
 # An explanation depends on its baseline, so try others before you quote it. Here is the leading
 # feature of the same alarm against 200 benign TCP flows, picked at random.
@@ -229,17 +225,17 @@ leaders = pd.Series(np.take(columns, against_many.argmax(dim=1).numpy()), name="
 leaders.value_counts().head(5).to_frame("baselines")
 
 # %% [markdown]
-# The mean gap usually leads, but not always, and no baseline is the true one. Keep two more limits
-# in mind. Columns that say nearly the same thing, such as the mean gap and the longest, divide
-# their credit in whatever way training happened to leave it. And an attribution tells us what the
-# *network* used, not what makes a flow hostile. That is just what we need for finding its faults.
+# The mean gap usually leads, but not always, and no baseline is the true one. Columns that say
+# nearly the same thing, such as the mean gap and the longest, divide their credit by the luck of
+# training. And an attribution tells us what the *network* used, not what makes a flow hostile. That
+# is just what we need for finding its faults.
 #
 # ## Finding a shortcut again
 #
-# Many explanations together describe a model. Lesson 6 found that CICIoT2023's column `IAT` gives
-# the class away. That showed a shortcut in the *data*. Would the *network* own up to using it? We
-# take test flows of the three floods, and ask why each belongs to its own class, with training rows
-# of other classes as the baselines.
+# Many explanations together describe a model. Lesson 6 found a shortcut in the *data* of
+# CICIoT2023, the column `IAT`. Would the *network* own up to using it? We take test flows of the
+# three floods, and ask why each belongs to its own class, with training rows of other classes as
+# the baselines.
 
 # %%
 iot = lesson.load("ciciot2023", classes="lightweight-mlp")
@@ -255,8 +251,7 @@ for name in ["DoS", "DDoS", "Mirai"]:
     reliance[name] = pd.Series(found.mean(dim=0).numpy(), suspect.columns_)
 
 # %%
-# Figure: The columns with the largest mean attribution for each of CICIoT2023's three floods, with
-# IAT marked.
+# Figure: IAT has the largest mean attribution for each of CICIoT2023's three floods.
 fig, axes = plt.subplots(1, 3, figsize=(10, 2.7))
 for ax, (name, means) in zip(axes, reliance.items(), strict=True):
     top = means.nlargest(5).iloc[::-1]
@@ -265,22 +260,21 @@ for ax, (name, means) in zip(axes, reliance.items(), strict=True):
 plt.show()
 
 # %% [markdown]
-# `IAT` leads for all three, and we never told the method to suspect it. It took one trained network
-# and no retraining. But the method can only point. To learn that the column is really a calendar,
-# somebody still had to look at its values.
+# `IAT` leads for all three, with no hint from us. But the method can only point. To learn that the
+# column is really a calendar, somebody still had to look at its values.
 #
 # ## A threat model
 #
-# Now we change sides. The attacks in our datasets took no notice of the detector. One who knows
-# that it is there will try to slip past it, which is called **evasion**. "Can it be evaded?" has no
+# Now we change sides. The attacks in our datasets took no notice of the detector. An attacker who
+# knows of it will try to slip past it, which is called **evasion**. "Can it be evaded?" has no
 # answer until we say by whom, and that statement is a **threat model**. Here are two.
 #
 # | | First attack | Second attack |
 # |---|---|---|
-# | **Goal** | A hostile flow raises no alarm | The same, and the packets still do their job |
-# | **Knowledge** | The weights and the scaling | Whether a trial raises the alarm |
-# | **Control** | Every number in the row | The size and timing of their own packets |
-# | **Cost** | How far each rank moves | Extra bytes, and time |
+# | Goal | A hostile flow raises no alarm | The same, and the packets still do their job |
+# | Knowledge | The weights and the scaling | Whether a trial raises the alarm |
+# | Control | Every number in the row | The size and timing of their own packets |
+# | Cost | How far each rank moves | Extra bytes, and time |
 #
 # Neither attacker can touch the training rows; lesson 10 showed what hostile rows do there.
 
@@ -318,8 +312,7 @@ def step(detector: idslab.Detector, rows: pd.DataFrame, epsilon: float, way: str
 
 
 # %%
-# Figure: The share of attack rows still flagged, against the size of a step that follows the
-# gradient or random signs, with a line for each detector.
+# Figure: A step along the gradient hides far more attack rows than a random step of the same size.
 epsilons, at_a_tenth = [0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2], {}
 fig, ax = plt.subplots()
 for way, colour, style in [("random", plots.GREY, "s--"), ("gradient", plots.ORANGE, "o-")]:
@@ -373,11 +366,11 @@ impossible.rename_axis("rows that break the rule")
 # %% [markdown]
 # The real rows keep the rules. (Simulated rows often don't.) Of the stepped rows that got through,
 # at least nine in ten break one: they describe flows that no packets could make. The rest have
-# passed only four tests, and we haven't even asked for whole numbers of packets. The step also
-# rewrites the *target's* replies, which are not the attacker's to choose.
+# passed only four tests. The step also rewrites the *target's* replies, which are not the
+# attacker's to choose.
 #
-# So the first threat model was too generous, and its result proves little about a real attacker. It
-# would be just as wrong to conclude that we are safe.
+# So the first threat model was too generous. Its result shows neither that we are in danger nor
+# that we are safe.
 #
 # ## Second attack: only what a sender controls
 #
@@ -389,8 +382,8 @@ impossible.rename_axis("rows that break the rule")
 # - **Delay**: a flow of one packet has no gap to stretch, so wait, and then send the packet again,
 #   as any computer does when it gets no answer.
 #
-# The target's replies stay as they were recorded. That is an assumption: since we send nothing, we
-# can't confirm that a target would treat these packets in the same way.
+# We assume that the target's replies stay as they were recorded. Since we send nothing, we can't
+# confirm it.
 
 
 # %%
@@ -453,37 +446,33 @@ def plot_costs(lines: dict[str, pd.DataFrame], colours: list[str], title: str) -
 
 
 # %%
-# Figure: The share of each hostile capture's flows that is flagged, against the padding or the
-# delay that its sender can afford.
+# Figure: A little padding, or a delay of a second, hides nearly all of the scan and of both floods.
 exposed = detection(detectors)
 by_capture = {name: exposed.loc[name] for name in attacks}
 plot_costs(by_capture, [plots.GREEN, plots.RED, plots.ORANGE], "Detection against cost")
 plt.show()
 
 # %% [markdown]
-# This time no row breaks a rule, and the detectors still fail. For most of them, **one byte** of
+# This time no row breaks a rule, and the detectors still fail. For most of them, *one byte* of
 # padding hides nearly everything. A repeat after a second does the same. That doubles the packets,
 # but hardly slows the attack, since all the flows can wait at once.
 #
-# Notice how wide the bands are. A capture's flows are nearly all alike, so a detector tends to
-# catch all of them or none, and, as lesson 9 showed, another seed can give one that misses a flood
-# with no disguise at all. Our evidence is five detectors, not a thousand flows.
+# Where the bands are wide, the detectors disagree. As in lesson 9, each catches all of a capture or
+# none, so our evidence is five detectors, not a thousand flows.
 #
-# How can one byte do so much? We have a tool for that question. We explain a padded probe, with the
-# same probe unpadded as its baseline.
+# How can one byte do so much? We explain a padded probe, with the same probe unpadded as its
+# baseline.
 
 # %%
 bare, padded = (measured["syn-scan", "padding", cost].head(1) for cost in (0, 1))
 x_bare, x_padded = torch.tensor(first.inputs(bare)), torch.tensor(first.inputs(padded))
 one_byte = {
-    "value before": bare.iloc[0].to_numpy(),
-    "value after": padded.iloc[0].to_numpy(),
-    "rank before": x_bare[0].numpy(),
-    "rank after": x_padded[0].numpy(),
-    "attribution": integrated_gradients(alarm, x_padded, x_bare)[0].numpy(),
+    "value": [f"{a:g} → {b:g}" for a, b in zip(bare.iloc[0], padded.iloc[0], strict=True)],
+    "rank": [f"{a:.2f} → {b:.2f}" for a, b in zip(x_bare[0], x_padded[0], strict=True)],
+    "attribution": integrated_gradients(alarm, x_padded, x_bare)[0].tolist(),
 }
 print(f"One byte takes F from {alarm(x_bare).item():.1f} to {alarm(x_padded).item():.1f}.")
-pd.DataFrame(one_byte, columns, dtype=float).query("`value before` != `value after`").round(2)
+pd.DataFrame(one_byte, columns)[bare.iloc[0] != padded.iloc[0]].round(2)
 
 # %%
 never_empty = in_training & (features["Fwd Packet Length Min"] > 0)
@@ -529,8 +518,8 @@ versions = {"original": detectors} | {
 # delay.
 
 # %%
-# Figure: Detection of the two floods against the sender's cost, for the original, control and
-# hardened detectors, with the padding used in training marked.
+# Figure: Training on padded flows stops padding from hiding the floods, but a delay still hides
+# them.
 on_floods = {
     name: detection(group).drop("syn-scan").groupby(["move", "cost"]).mean()
     for name, group in versions.items()
@@ -554,8 +543,8 @@ for name, table in on_floods.items():
 # ordinary traffic from lesson 9.
 
 # %%
-# Figure: False alarms of the original, control and hardened detectors, on the benign test rows and
-# on the ordinary captures, with a dot for each detector.
+# Figure: Hardening hardly changes the false alarms on the test rows, and raises them sharply on the
+# ordinary captures.
 ordinary = pd.concat(to_flows(packets_of(paths[name])) for name in paths if name not in attacks)
 on_test, on_captures = {}, {}
 for name, group in versions.items():
@@ -587,16 +576,14 @@ mean_alarms.groupby([kind, reply]).sum().round().astype(int)
 
 # %% [markdown]
 # On the test rows, any price is lost in the spread between detectors. On other people's traffic
-# these detectors already flag more than those of lesson 9, which had the destination port. The
-# control's extra scan rows raise that, and the padded ones raise it much further. The table shows
-# where, as a mean over the detectors. To a flow meter, a padded probe is a small packet that nobody
-# answered, and so are many harmless UDP flows. We closed the gap by calling both hostile. Most of
-# those flows come from one calling app, so the price on your network would depend on what runs
-# there.
+# even the originals flag more than those of lesson 9, which had the destination port. The control
+# flags more again, and the hardened detectors far more. The table of means shows where. To a meter,
+# a padded probe is a small packet that nobody answered, and so are many harmless UDP flows. Most of
+# ours come from one calling app, so your price would depend on what runs on your network.
 #
-# We could go on: add delays to the training rows, add harmless unanswered flows, and try again. But
-# size and timing will still be the sender's to choose. A lasting defence has to measure something
-# that the attack can't do without. Exercise 4 tries one.
+# We could add delays and harmless unanswered flows to the training rows, but size and timing would
+# still be the sender's to choose. A lasting defence has to measure something that the attack can't
+# do without. Exercise 4 tries one.
 #
 # ## Exercises
 #
@@ -691,9 +678,8 @@ lesson.check("explaining.still_caught", still_caught)
 #
 # ## The end of the course
 #
-# We began with a detector that took five minutes to build, and a score that looked like an answer.
-# You can now write the networks, train them, compare them fairly, shrink them, and run them on
-# packets. Those methods will date. The questions that we learnt to ask of a score should last:
+# We began with a tree of four questions, and a score that looked like an answer. The methods that
+# we have built since will date. The questions that we learnt to ask of a score should last:
 #
 # 1. What is in the rows, and what gives the answer away? (Lessons 1 and 6.)
 # 2. Does it beat something simpler, on more than one split? (Lessons 5 and 8.)
@@ -759,10 +745,11 @@ lesson.check("explaining.still_caught", still_caught)
 # ## Sources
 #
 # - Sundararajan, Taly and Yan 2017, "Axiomatic Attribution for Deep Networks", arXiv:1703.01365, on
-#   integrated gradients. Captum's version is at <https://captum.ai/api/integrated_gradients.html>.
+#   integrated gradients. The package's tests compare our function with that of the Captum library,
+#   <https://captum.ai/api/integrated_gradients.html>.
 # - Goodfellow, Shlens and Szegedy 2014, "Explaining and Harnessing Adversarial Examples",
 #   arXiv:1412.6572, on the fast gradient sign method.
 # - Carlini et al. 2019, "On Evaluating Adversarial Robustness", arXiv:1902.06705, on threat models.
 # - Tramèr and Boneh 2019, "Adversarial Training and Robustness for Multiple Perturbations",
 #   NeurIPS, on defences that hold against only one kind of change.
-# - The captures are from Chris Sanders, L. F. Haaijer and the NFStream project.
+# - The captures are from Chris Sanders, L. F. Haaijer and NFStream: see lesson 9.
