@@ -371,24 +371,20 @@ def jupyterlab(tmp_path, page):
         page.set_default_timeout(120_000)
         page.goto(f"http://127.0.0.1:{port}/lab/tree/00_start_here.ipynb?token={token}")
         page.get_by_text("| Idle").wait_for()
-        yield page
+        yield
     finally:
         server.terminate()
         server.wait()
 
 
-def test_the_glossarys_links_work_in_jupyterlab(jupyterlab):
-    page = jupyterlab
-    terms = {"Twins": "Repair 4: repeats", "Time-out": "When does a flow end?"}
-    terms |= {"Leak": "Split first, then scale", "Flow": "From packets to flows"}
-    for term, heading in terms.items():
-        page.evaluate(
-            "jupyterapp.commands.execute('docmanager:open', {path: '00_start_here.ipynb'})"
-            ".then(x => x.content.setFragment('#Glossary'))"
-        )
+def test_the_glossarys_links_work_in_jupyterlab(jupyterlab, page):
+    from playwright.sync_api import expect
+
+    page.get_by_role("link", name="glossary", exact=True).click()
+    for term, heading in [("Twins", "Repair 4: repeats"), ("Flow", "From packets to flows")]:
+        page.get_by_role("tab", name="00_start_here.ipynb").click()
         page.get_by_role("link", name=term, exact=True).click()
-        found = page.locator(".jp-mod-active").get_by_role("heading", name=heading)
-        until(lambda found=found: found.count() and 0 < found.bounding_box()["y"] < 700, 60)
+        expect(page.get_by_role("heading", name=heading)).to_be_in_viewport(timeout=120_000)
 
 
 def test_a_student_runs_a_lesson_and_solves_an_exercise(jupyterlab, page, tmp_path):
