@@ -26,9 +26,10 @@ pytestmark = pytest.mark.slow
 
 PHONE, TABLET, DESKTOP = ({"width": width, "height": 800} for width in (390, 960, 1400))
 SOLVED = {f"notebooks/{name[:-6]}.html": notebook for name, notebook in LESSONS.items()}
-NOTEBOOKS = SOLVED | {
-    f"notebooks/papers/{path.stem}.html": nbformat.read(path, 4)
-    for path in ROOT.glob("notebooks/papers/*.ipynb")
+NOTEBOOKS = {
+    f"{place}/{path.stem}.html": nbformat.read(path, 4)
+    for folder, place in [("solutions", "notebooks"), ("papers", "notebooks/papers")]
+    for path in ROOT.glob(f"notebooks/{folder}/*.ipynb")
 }
 
 
@@ -174,7 +175,8 @@ def test_the_front_page_says_what_the_course_is_and_where_to_start(book, page):
     page.goto((book / "index.html").as_uri())
     assert "In this course" in page.locator("article p").first.inner_text()
     assert not page.locator("article pre").count()
-    assert len(each(page, "article td a", "x.href")) == len(LESSONS) + 1
+    listed = each(page, "article td a", "x.getAttribute('href')")
+    assert listed == sorted(f"notebooks/{x.name}" for x in book.glob("notebooks/*.html"))
     start = page.locator("article p a").first
     assert start.bounding_box()["y"] < PHONE["height"]
     start.click()
