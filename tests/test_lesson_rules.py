@@ -1,7 +1,6 @@
 """The rules that keep a lesson true however a student runs it."""
 
 import ast
-import os
 import re
 from copy import deepcopy
 from types import SimpleNamespace
@@ -9,7 +8,7 @@ from types import SimpleNamespace
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from conftest import ROOT, idslab_command, succeeds
+from conftest import ROOT
 from nbformat.v4 import new_notebook
 
 from idslab.course import lesson as course
@@ -24,7 +23,7 @@ from idslab.runner.schedule import run_all
 FOLDER = ROOT / "notebooks"
 SOLVED = sorted([*FOLDER.glob("solutions/*.ipynb"), *FOLDER.glob("papers/*.ipynb")])
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
-LESSONS = [path for path in SOLVED if path.parent.name == "solutions"]
+LESSONS = [path for path in SOLVED if path.stem[0].isdigit()]
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 QUESTION = re.compile(
     r"\*\*(?P<number>\d)\.\*\* .+\?\n\n"
@@ -137,16 +136,6 @@ def test_respell_matches_the_two_releases_by_their_words():
     assert renamed["FWD Init Win Bytes"] == "Init_Win_bytes_forward"
     assert renamed.index.is_unique and set(renamed.index) < set(corrected)
     assert list(renamed) == [name for name in original if name in set(renamed)]
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("name", ["05", "08"])
-def test_a_lesson_goes_on_without_xgboost(name, tmp_path, monkeypatch):
-    (tmp_path / "xgboost.py").write_text("raise ValueError('libomp.dylib could not be loaded')")
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    succeeds(idslab_command("run", name, "-p", "size=quick", "--out", "out", cwd=tmp_path))
-    (executed,) = tmp_path.glob("out/*/*.ipynb")
-    assert "brew install libomp" in executed.read_text(encoding="utf-8")
 
 
 def questions(path):

@@ -107,10 +107,10 @@ joined["Label"].value_counts().sort_index().to_frame("rows")
 # **families** solves both problems. Every label is matched by how it begins, and the assertion
 # makes sure that none is forgotten.
 #
-# *Benign* is this dataset's word for normal. DDoS is a denial of service from many machines at
-# once, and brute force is password guessing. A web attack sends hostile input to a website. Botnet
-# flows come from hijacked machines that take an attacker's orders, and infiltration flows from one
-# that an attacker has taken over inside the network.
+# Among the families, DDoS is a denial of service from many machines at once, and brute force is
+# password guessing. A web attack sends hostile input to a website. Botnet flows come from hijacked
+# machines that take an attacker's orders, and infiltration flows from one that an attacker has
+# taken over inside the network.
 
 # %%
 beginnings = {
