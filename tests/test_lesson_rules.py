@@ -7,11 +7,14 @@ from types import SimpleNamespace
 
 import pandas as pd
 import pytest
+from bs4 import BeautifulSoup
 from conftest import ROOT
 from nbformat.v4 import new_notebook
 
 from idslab.course import lesson as course
 from idslab.course import marks
+from idslab.course.spelling import respell
+from idslab.data import catalogue
 from idslab.errors import IdslabError
 from idslab.runner import editions, lessons
 from idslab.runner.runs import Run
@@ -20,7 +23,7 @@ from idslab.runner.schedule import run_all
 FOLDER = ROOT / "notebooks"
 SOLVED = sorted([*FOLDER.glob("solutions/*.ipynb"), *FOLDER.glob("papers/*.ipynb")])
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
-LESSONS = [path for path in SOLVED if path.parent.name == "solutions"]
+LESSONS = [path for path in SOLVED if path.stem[0].isdigit()]
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 QUESTION = re.compile(
     r"\*\*(?P<number>\d)\.\*\* .+\?\n\n"
@@ -94,6 +97,45 @@ def test_assertions_say_what_to_do_and_figures_have_their_sentence(path):
         assert bool(editions.figure_sentence(cell)) == draws, cell.source[:200]
         assert all(x.get("text") or "text/plain" in x.data for x in cell.outputs)
         assert "widget" not in str([list(x.get("data", {})) for x in cell.outputs])
+
+
+def badly_shown(html):
+    """Return a table's missing values, and the cells that show a count as a float."""
+    body = BeautifulSoup(html, "html.parser").select("tbody tr")
+    rows = [[cell.text.strip() for cell in row.select("td")] for row in body]
+
+    def all_whole(cells):
+        return all(re.fullmatch(r"-?\d+\.0+", cell) for cell in cells)
+
+    found = [x for row in rows for x in row if re.fullmatch(r"NaN|nan|NaT|None|<NA>|.*\de\+\d+", x)]
+    found += [x for column in zip(*rows, strict=True) if all_whole(column) for x in column]
+    # A row of ones and zeros may well be scores.
+    return found + [x for row in rows if all_whole(row) for x in row if float(x) > 1]
+
+
+@every_lesson
+def test_no_table_shows_a_count_as_a_float_or_a_missing_value(path):
+    for cell in code_cells(lessons.read_notebook(path)):
+        for output in cell.outputs:
+            assert not badly_shown(output.get("data", {}).get("text/html", "")), cell.source[-200:]
+
+
+def test_a_badly_shown_table_is_noticed():
+    good = pd.DataFrame({"parameters": [13573, 858], "recall": [1.0, 0.5], "f1": [1.0, 0.6]})
+    assert not badly_shown(good.to_html()) and not badly_shown(good[["recall", "f1"]].to_html())
+    for bad in (good.astype(float), good.T, good.replace(0.5, float("nan")), good * 1e15):
+        assert badly_shown(bad.to_html())
+
+
+def test_respell_matches_the_two_releases_by_their_words():
+    original, corrected = (
+        catalogue.find(name).releases[0].features for name in ("cicids2017", "cicids2017-corrected")
+    )
+    renamed = respell(pd.DataFrame([original], columns=original), like=corrected).iloc[0]
+    assert renamed["Total Bwd packets"] == "Total Backward Packets"
+    assert renamed["FWD Init Win Bytes"] == "Init_Win_bytes_forward"
+    assert renamed.index.is_unique and set(renamed.index) < set(corrected)
+    assert list(renamed) == [name for name in original if name in set(renamed)]
 
 
 def questions(path):
