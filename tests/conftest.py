@@ -100,10 +100,10 @@ def until(condition, seconds=120):
 def stored_notebooks(solutions=False):
     """Name the files that notebooks/ should hold, going by the sources and not by what it holds."""
     sources = ROOT / "notebooks" / "src"
-    numbered = {f"{path.stem}.ipynb" for path in sources.glob("*.py")}
+    taught = {f"{path.stem}.ipynb" for path in sources.glob("*.py")}  # the capstone too
     companions = {f"papers/{path.stem}.ipynb" for path in sources.glob("papers/*.py")}
-    assert numbered and companions
-    return numbered | companions | {f"solutions/{name}" for name in numbered if solutions}
+    assert taught and companions
+    return taught | companions | {f"solutions/{name}" for name in taught if solutions}
 
 
 def small_notebook(path, body="pass", parameters='seed = 0\nnote = "plain"'):

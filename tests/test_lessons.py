@@ -35,7 +35,7 @@ def run_quick(name, folder, *parameters):
     )
 
 
-@pytest.mark.parametrize("name", NUMBERED + COMPANIONS)
+@pytest.mark.parametrize("name", [*NUMBERED, "capstone", *COMPANIONS])
 def test_with_no_data_a_lesson_runs_and_says_that_it_is_simulated(name, tmp_path):
     results, notebook = run_quick(name, tmp_path)
     assert (results["source"], results["data"]) == ("practice", "simulated") and results["metrics"]
@@ -78,7 +78,9 @@ def test_a_stored_notebook_is_clean_and_from_real_data(path):
     assert not re.search(
         r"/(home|Users|tmp|root)/\w+/|<(Axes|matplotlib)", re.sub(r'"image/png": ".*"', "", text)
     )
-    assert ("BEGIN SOLUTION" in text) == (path.parent.name == "solutions")
+    solved = path.parent.name == "solutions"
+    assert ("BEGIN SOLUTION" in text) == (solved and path.stem in NUMBERED)
+    assert not (solved and "Your answer here" in text)
 
 
 def test_generated_files_match_their_sources():
@@ -110,7 +112,7 @@ def test_a_lesson_runs_on_a_table_of_ones_own(name, classes, rows, tmp_path):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("dataset", catalogue.datasets())
-@pytest.mark.parametrize("name", TAKE_DATA[1:])
+@pytest.mark.parametrize("name", [*TAKE_DATA[1:], "capstone"])
 def test_a_lesson_runs_on_each_dataset(name, dataset, real_data, tmp_path):
     results, _ = run_quick(name, tmp_path, f"dataset={dataset}", "source=real")
     assert {file.split("/")[0] for file in results["checksums"]} == {dataset}

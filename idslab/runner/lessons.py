@@ -107,7 +107,7 @@ def _numbered_paths() -> list[Path]:
 
 
 def numbered() -> list[LessonFile]:
-    """List the numbered lessons in order."""
+    """List the numbered lessons in order. The capstone and the companions run only by name."""
     return [_open(path) for path in _numbered_paths()]
 
 
@@ -116,7 +116,7 @@ def find(text: str, base: Path = Path(), solved: bool = False) -> LessonFile:
     if text.endswith(".ipynb") and (base / text).expanduser().is_file():
         return _open((base / text).expanduser().absolute())
     folder = notebooks_folder()
-    known = {path.stem: path for path in _numbered_paths()}
+    known = {path.stem: path for path in [*_numbered_paths(), *folder.glob("capstone.ipynb")]}
     if solved:
         known = {name: folder / "solutions" / path.name for name, path in known.items()}
     known |= {f"papers/{path.stem}": path for path in sorted(folder.glob("papers/*.ipynb"))}

@@ -1,0 +1,330 @@
+# %% [markdown]
+# # Capstone
+#
+# **How far should we believe a detector trained on these flows?**
+#
+# Take a published claim, or flows of your own, and answer that question. This notebook is a place
+# to start. It has a part for each line of the rubric, with the code that gathers the evidence. The
+# marks are for what you decide and what you write, and none are for a high score. You will
+#
+# - account for every row, and act on an audit;
+# - compare a network with a tuned tree ensemble;
+# - ask a harder question than a random split does;
+# - turn a rate into false alarms a day;
+# - claim no more than you have shown.
+#
+# Run it once as it is. Then set `dataset` and `label` below, and work through the lines marked
+# `Your choice`. Change anything else that you need to. Hand in a notebook that runs from a fresh
+# kernel. Use only data that you have permission to use, and remember that the output shows the
+# names of its files, columns and classes.
+#
+# **You need** lessons [5](05_comparing_models.ipynb) and [6](06_auditing_a_result.ipynb). **Time:**
+# under a minute to run, and about two weeks to answer.
+
+# %% tags=["parameters"]
+source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
+size = "class"  # "quick" for a fast look, "class" for 12,000 rows, or "paper" for all of them
+seed = 0  # decides every random choice
+dataset = None  # another catalogue name, or the path of your own files
+label = None  # the label column, if that is a table of your own
+benign = None  # the class of harmless traffic, if its name doesn't say so
+time_column = None  # the column that says when a flow began, if it isn't named Timestamp
+
+# %% tags=["set-up"]
+from collections.abc import Iterable
+from dataclasses import replace
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+from sklearn.base import clone
+
+import idslab
+from idslab.course.lesson import start
+from idslab.data.clean import benign_among
+from idslab.data.flows import Flows
+from idslab.data.prepare import TEST, TRAIN, VALIDATION
+from idslab.evaluation import plots, scores
+from idslab.evaluation.compare import differences
+from idslab.models.baselines import Candidate, baseline, tune
+
+lesson = start(
+    uses=["cicids2017-corrected"],
+    source=source,
+    size=size,
+    seed=seed,
+    dataset=dataset,
+    label=label,
+    benign=benign,
+    time_column=time_column,
+)
+
+# %% [markdown]
+# ## 1. The rows
+#
+# Rows read must equal rows kept plus rows dropped. Read these accounts line by line, and look at
+# which classes paid for the cleaning.
+
+# %%
+flows = lesson.load(lesson.datasets[0], class_rows=12_000)
+if flows.report.dataset:  # for files of your own, loading has printed this already
+    print(flows.report)
+
+classes = sorted(flows.labels.unique())
+benign_name = None if benign is None else str(benign)
+harmless = benign_among(classes) if benign is None else [benign_name]
+assert 0 < len(set(harmless) & set(classes)) < len(classes), (
+    f"We need harmless flows and attacks. Set `benign` to the harmless class among {classes}."
+)
+assert len(flows) >= 200, "These are too few rows to share out. Find at least 200 distinct ones."
+
+# %% [markdown]
+# You are about to make choices, and the test rows must have no say in them. So we set a quarter of
+# the rows aside as a pool, as in lesson 5. The pool chooses the columns and the settings. Every
+# score that you report comes from the other rows.
+
+
+# %%
+def some_of(flows: Flows, rows: np.ndarray, without: Iterable[str] = ()) -> Flows:
+    """Keep the rows that are True, and leave out some columns."""
+    features = flows.features[rows].drop(columns=list(without))
+    return replace(flows, features=features, labels=flows.labels[rows], context=flows.context[rows])
+
+
+in_pool = idslab.split(flows.features, flows.labels, test=0.75, seed=seed) == TRAIN
+audit = idslab.audit(some_of(flows, in_pool), seed)
+print(f"The audit of the pool's {audit.rows:,} rows has {len(audit.findings)} findings.")
+for finding in audit.findings:
+    print(f"\n{finding.probe}: {finding.evidence}\nTry: {finding.next_step}")
+
+# %%
+# Figure: The accuracy of a tree that sees only one column of the pool, for the five best columns.
+alone = pd.Series(audit.best_single_features).rename(plots.plain).iloc[::-1]
+_, ax = plt.subplots(figsize=(7, 2.6))
+ax.barh(alone.index, alone)
+ax.axvline(audit.majority_accuracy, color="black", ls="--")
+ax.set(title="The best single columns", xlabel="accuracy (dashed: guessing the largest class)")
+ax.set_xlim(0, 1)
+plt.show()
+
+# %% [markdown]
+# The audit can only point. Find out how each of those columns was measured, and drop any that says
+# who, when or with which tool, and not what happened.
+
+# %%
+suspects = []  # Your choice: the names of the columns to drop
+
+dropped = [name for name in flows.features if name == time_column] + suspects
+pool, rest = some_of(flows, in_pool, dropped), some_of(flows, ~in_pool, dropped)
+print(f"{len(pool):,} rows to choose with, {len(rest):,} to judge with")
+
+# %% [markdown]
+# **Write:** Where do these flows come from, and who labelled them? What did cleaning remove, and
+# from which classes? For each finding of the audit, say what you did and why.
+
+# %% [markdown] answer="rows" points=20
+# This answer and those below are examples, for the default run. The flows were staged in a
+# laboratory in 2017, and measured and labelled again by Liu and others. Of 27,820 rows, 166 were
+# repeats, and the limit of 12,000 left out 15,654 more, nearly all from the large classes. Only 3
+# of the 11 Heartbleed flows survive, so I say nothing about that attack. The time and the flow's id
+# give the class away, and stay out of the features. Fifteen columns each score over 94% alone, and
+# the best are sizes of replies. That suggests one tool and one target for each attack. A detector
+# in service could measure those sizes, and dropping one would leave its near copies, so I kept
+# them, and I don't trust the random splits. The two small classes get a count and an interval.
+
+# %% [markdown]
+# ## 2. A network against the trees
+#
+# Both models get the same rows, the same inputs, and three values of one setting. Lesson 5 shows
+# how to enter MLP-AS, the Levenberg-Marquardt network or XGBoost instead.
+
+# %%
+mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(10, 40, 100), random_state=seed)
+candidates = {  # Your choice: one network, and one tree ensemble
+    "network": Candidate(mlp, "learning_rate", (0.001, 0.003, 0.01)),
+    "trees": baseline("random forest", seed),
+}
+
+data = idslab.prepare(pool.features, pool.labels, "quantile", test=0.3, seed=seed)
+detectors = {}
+for name, candidate in candidates.items():
+    best = tune(candidate, (data.X_train, data.y_train), (data.X_test, data.y_test))
+    detectors[name] = idslab.Detector(best.model, "quantile", benign=benign_name)
+    print(f"{name}: {candidate.setting} = {best.value}")
+
+# %% [markdown]
+# The settings are now fixed. If you come back and change them after seeing a score below, the test
+# rows have chosen something, and your report must say so.
+
+# %%
+# Figure: The macro F1 and the false alarm rate of the network and the trees, on each random split.
+results = idslab.compare(detectors, rest, splits=lesson.by_size(2, 5, 10), seed=seed)
+by_split = results.pivot(index="split", columns="detector")
+
+_, axes = plt.subplots(1, 2, figsize=(9, 2), sharey=True)
+plots.dots(by_split["macro_f1"], "Macro F1", "a dot a split, a bar at the median", axes[0])
+plots.dots(by_split["false_alarm_rate"], "False alarms", "share of benign rows", axes[1])
+lesson.record(by_split["macro_f1"].median().add_suffix("_macro_f1"))
+
+# %% [markdown]
+# Here is the network's score minus that of the trees, taken split by split. `low` and `high` are a
+# 95% interval that allows for the overlap between splits.
+
+# %%
+gaps = {score: differences(results, "trees", score).iloc[0] for score in ["macro_f1", "accuracy"]}
+pd.DataFrame(gaps).T[["difference", "low", "high"]].round(4)
+
+# %% [markdown]
+# **Write:** Which model is better, and how sure can you be? What makes the comparison fair, and
+# what might the loser still object to? If you are testing a published claim, give its figure and
+# its protocol beside yours.
+
+# %% [markdown] answer="comparison" points=25
+# This experiment can't tell them apart. Both have a macro F1 of about 0.98, and the interval for
+# the difference runs a point or two to either side of zero. That is not proof that they are equal.
+# They had the same rows, inputs and splits, and three trials each on a pool that was never tested.
+# The forest raised fewer false alarms on most splits, but a split has only some 330 benign test
+# rows, so the gap is a handful of flows. Either model might object that three values of one setting
+# is a small search. With one column scoring 97%, these rows may simply be too easy to separate two
+# good models.
+
+# %% [markdown]
+# ## 3. A harder split
+#
+# A random split asks whether a detector can recognise more of the same. We ask two harder
+# questions, and you need to defend one. The first is whether it can recognise *later* flows. With
+# no time column we fall back on the order of the rows, which means something only if your files
+# were written in order of time. Find out whether they were.
+
+# %%
+columns = rest.context.join(flows.features)
+clock = time_column or "Timestamp"
+assert time_column is None or clock in columns, f"Set `time_column` to one of {list(columns)}."
+times = columns[clock] if clock in columns else np.arange(len(rest))
+order = f"by {clock}" if clock in columns else "by their place in the files"
+
+later = idslab.split_by_time(rest.features, rest.labels, times)
+print(f"We test the last fifth of each class, {order}.")
+
+
+# %%
+# Figure: The recall of each class on its latest flows, for the network and for the trees.
+def predictions(sides: np.ndarray) -> dict[str, np.ndarray]:
+    """Train a fresh copy of each detector, and return its classes for the test rows."""
+    X, y = rest.features[sides == TRAIN], rest.labels[sides == TRAIN]
+    fitted = {name: clone(each).fit(X, y) for name, each in detectors.items()}
+    return {name: each.predict(rest.features[sides == TEST]) for name, each in fitted.items()}
+
+
+plots.recalls(rest.labels[later == TEST], predictions(later), f"Later flows, {plots.plain(order)}")
+
+# %% [markdown]
+# The second is whether it can catch an attack that it has never been shown. It can't know the name,
+# so any alarm counts. This needs at least two kinds of attack: one to learn from, and one to hide.
+
+# %%
+attacks = rest.labels[~rest.labels.isin(harmless)].value_counts().index
+family = attacks[0]  # Your choice, made before you see its score. This is the largest
+
+if len(attacks) > 1:
+    unseen = idslab.leave_out(rest.features, rest.labels, family, seed=seed)
+    for name, predicted in predictions(unseen).items():
+        caught = ~np.isin(predicted[rest.labels[unseen == TEST] == family], harmless)
+        low, high = scores.wilson_interval(caught.sum(), len(caught))
+        print(f"{name}: {caught.sum():,} of {len(caught):,} {family} flows flagged")
+        print(f"  with a 95% interval from {low:.1%} to {high:.1%}")
+else:
+    print("With one kind of attack, none can be left out. Your harder split is the one above.")
+
+# %% [markdown]
+# Both results come from one training run, and their intervals treat the flows as independent. Try
+# another `seed` before you lean on them. Remember too that the pool had late flows of every family,
+# so the *settings* were chosen with some knowledge of what we hid.
+#
+# **Write:** Which split is closer to the way that your detector would be used? What changed from
+# the random splits, in which classes, and why?
+
+# %% [markdown] answer="harder" points=20
+# A detector is trained once and then meets attacks that nobody has labelled, so I lean on the
+# family left out. Neither model flags any of some 3,000 DoS/DDoS flows that it was never shown,
+# though both find nearly all of them after training on their kind. Those flows come from very few
+# tools, so the narrow interval overstates my evidence: it is one family and one seed. By time, most
+# classes hold up, but only about a third of the 15 late web attacks are recognised. That family is
+# three attacks run one after another, so its last flows are unlike its first.
+
+# %% [markdown]
+# ## 4. False alarms a day
+#
+# Imagine the network that this detector would guard, and the people who would read its alarms.
+# Validation rows choose the threshold that keeps to their budget. Test rows then say what a day
+# would be like.
+
+# %%
+flows_a_day, base_rate, budget = 1_000_000, 1 / 10_000, 5_000  # Your choice of all three
+
+sides = idslab.split(rest.features, rest.labels, validation=0.2, seed=seed)
+train, validation, test = (some_of(rest, sides == side) for side in (TRAIN, VALIDATION, TEST))
+is_attack = ~test.labels.isin(harmless)
+
+day = {}
+for name, untrained in detectors.items():
+    detector = clone(untrained).fit(train.features, train.labels)
+    detector.choose_threshold(validation.features, validation.labels, budget, flows_a_day)
+    alarm = ~np.isin(detector.predict(test.features), harmless)
+    day[name] = scores.alarms_a_day(is_attack, alarm, flows_a_day, base_rate)
+
+print(f"One benign test row stands for {flows_a_day / (~is_attack).sum():,.0f} flows a day.")
+lesson.record({f"{name}_false_alarms": each["false alarms"] for name, each in day.items()})
+pd.DataFrame(day).T.round().astype(int)
+
+# %% [markdown]
+# `low` and `high` bound the false alarms.
+#
+# **Write:** Where do your three numbers come from? Was the budget kept, and what share of the
+# alarms would be real? What is the smallest budget that your benign rows could vouch for?
+
+# %% [markdown] answer="alarms" points=15
+# All three numbers are assumptions: a million flows and a hundred attacks a day, as in lesson 6,
+# and a budget of 5,000 alarms that is already more than a team could read. Both detectors catch
+# nearly all the attacks, of kinds that they know, and raise about 9,000 false alarms. So about one
+# alarm in a hundred is real. The estimate is over budget, but it rests on three benign flows, and
+# its interval, from about 3,000 to 27,000, includes the budget. Even with no false alarm at all,
+# 330 benign rows could vouch only for fewer than about 12,000 a day.
+
+# %% [markdown]
+# ## 5. How far to believe it
+#
+# Put the checklist of lesson 6 to your own work. "No" is a good answer where it is true.
+#
+# 1. Is every input accounted for?
+# 2. Are twins kept off the test side?
+# 3. Is anything tested on later or unseen attacks?
+# 4. Are rare classes scored?
+# 5. Are there several splits?
+# 6. Is there a tree ensemble to beat?
+# 7. Are label errors considered?
+# 8. Are false alarms given at a real base rate?
+# 9. Is there a threat model?
+#
+# **Write:** Answer the nine questions. Then say, in a paragraph, what someone may conclude from
+# your work, what they may not, and which experiment you would run next.
+
+# %% [markdown] answer="conclusions" points=20
+# Every input is accounted for, though the destination port and the reply sizes may be shortcuts.
+# Twins stay on one side, but near twins don't. I tested later flows and one unseen family. Rare
+# classes are scored, one of them on five rows. There are five random splits and a tuned forest, but
+# only one run of each harder split. I used the corrected labels and did not check them. The base
+# rate is assumed, and there is no threat model.
+#
+# On this laboratory's traffic, a small network recognises further flows of known attacks about as
+# well as a forest does. Nothing here shows that either would catch a new attack, work on another
+# network, or keep to a budget that people could staff. Next I would leave out each family in turn,
+# over several seeds and at a fixed false positive rate, and count false alarms on a week of benign
+# flows from elsewhere.
+
+# %% [markdown]
+# ## Sources
+#
+# Add those of your data, and of any claim that you tested.
+#
+# - The corrected CICIDS2017: Liu et al. 2022, doi:10.1109/CNS56114.2022.9947235.

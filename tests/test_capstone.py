@@ -1,0 +1,117 @@
+"""The capstone starter, on tables such as students bring."""
+
+import re
+
+import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
+import pytest
+from conftest import ROOT
+from test_lessons import outputs, run_quick
+
+import idslab
+from idslab.course import lesson as course
+from idslab.runner import lessons
+
+
+def own_table(names, rows=900):
+    """Flows with gaps and a text column. With over two classes, the last has twelve rows."""
+    rng = np.random.default_rng(0)
+    common = rng.integers(0, max(2, len(names) - 1), rows)
+    codes = rng.permutation(np.append(common, [len(names) - 1] * 12))
+    table = pd.DataFrame(rng.normal(codes[:, None], 1, (len(codes), 6))).add_prefix("x")
+    table = table.mask(rng.random(table.shape) < 0.02)
+    return table.assign(proto=rng.choice(["tcp", "udp"], len(codes)), kind=np.array(names)[codes])
+
+
+def printed(notebook):
+    return "".join(output.get("text", "") for output in outputs(notebook))
+
+
+@pytest.fixture
+def run_here(monkeypatch):
+    """Run the capstone's cells in this process, and return its names."""
+    monkeypatch.setattr(course, "_limit_threads", lambda threads: None)
+    monkeypatch.setattr(plt, "show", lambda: None)
+    plt.switch_backend("Agg")
+
+    def run(**parameters):
+        starter = lessons.find("capstone")
+        names = starter.defaults | {"size": "quick", "label": "kind"} | parameters
+        for cell in [cell for cell in starter.notebook.cells if cell.cell_type == "code"][1:]:
+            exec(cell.source, names)
+        return names
+
+    with plt.rc_context():
+        yield run
+    plt.close("all")
+
+
+def test_it_runs_only_by_name_and_carries_the_points_of_the_rubric():
+    assert "capstone" not in [lesson.name for lesson in lessons.numbered()]
+    guide = (ROOT / "docs" / "instructors.md").read_text(encoding="utf-8")
+    rubric = re.findall(r"\| (\d+) \|$", guide.split("## Capstone")[1], re.MULTILINE)
+    for solved in (False, True):
+        cells = lessons.find("capstone", solved=solved).notebook.cells
+        answers = [cell for cell in cells if cell.metadata.get("nbgrader", {}).get("solution")]
+        assert [str(cell.metadata.nbgrader.points) for cell in answers] == rubric != []
+        assert all((cell.source == "*Your answer here.*") != solved for cell in answers)
+
+
+@pytest.mark.slow
+def test_two_classes_and_no_time_column(save, tmp_path):
+    save(own_table([0, 1]), "my flows.csv", sep=";")
+    results, notebook = run_quick("capstone", tmp_path, "dataset=my flows.csv", "label=kind")
+    assert "my flows.csv" in results["checksums"] and results["metrics"]["trees_macro_f1"] > 0.7
+    assert "by their place in the files" in printed(notebook)
+    assert "none can be left out" in printed(notebook)
+    assert not [output for output in outputs(notebook) if output.get("name") == "stderr"]
+
+
+@pytest.mark.slow
+def test_a_harmless_class_with_another_name_is_asked_for(run_here, save, capsys):
+    path = save(own_table(["fine", "$flood_$", "scan", "rare"]))
+    for wrong in (None, "fin"):
+        with pytest.raises(AssertionError, match="Set `benign`"):
+            run_here(dataset=path, benign=wrong)
+    run_here(dataset=path, benign="fine")
+    assert re.search(r"trees: \d+ of \d+ (scan|\$flood_\$) flows flagged", capsys.readouterr().out)
+    with pytest.raises(AssertionError, match="too few rows"):
+        run_here(dataset=save(own_table([0, 1], rows=100)))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("column", ["when", "StartTime"])  # read as a feature, and as context
+def test_a_named_time_column_orders_the_rows_and_is_no_input(column, run_here, save):
+    table = own_table(["normal", "flood", "scan"])
+    table[column] = 1.7e9 - 1000.0 * table.index  # the file is newest first
+    names = run_here(dataset=save(table), time_column=column)
+    assert column not in names["rest"].features
+    place = pd.Series(np.arange(len(names["rest"])))[names["rest"].labels.to_numpy() == "normal"]
+    tested = names["later"][place] == names["TEST"]
+    assert place[tested].max() < place[~tested].min()
+    with pytest.raises(AssertionError, match="Set `time_column` to one of"):
+        run_here(dataset=save(table), time_column="wen")
+
+
+@pytest.mark.slow
+def test_the_test_rows_choose_nothing(run_here, save, monkeypatch):
+    """Follow the rows into everything that chooses, and into everything that is scored."""
+    chose_for_all, chose, scored = set(), {}, []
+
+    def watch(owner, name, note):
+        original = getattr(owner, name)
+        monkeypatch.setattr(owner, name, lambda *a, **k: note(*a) or original(*a, **k))
+
+    def learn(detector, rows, *_):
+        chose.setdefault(detector, set()).update(rows.index)
+
+    watch(idslab, "audit", lambda flows, *_: chose_for_all.update(flows.features.index))
+    watch(idslab, "prepare", lambda rows, *_: chose_for_all.update(rows.index))
+    watch(idslab.Detector, "fit", learn)
+    watch(idslab.Detector, "choose_threshold", learn)
+    watch(idslab.Detector, "predict", lambda one, rows: scored.append((one, set(rows.index))))
+    run_here(dataset=save(own_table(["normal", "flood", "scan", "rare"])))
+    assert chose_for_all and len(scored) == 2 * 5  # two random splits, two harder, and the alarms
+    for detector, rows in scored:
+        assert rows and not rows & (chose_for_all | chose[detector])
