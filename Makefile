@@ -5,7 +5,7 @@ INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 # Each test process gets one thread: they would otherwise fight over the same cores.
 PYTEST := OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses auto --maxprocesses 4 --dist worksteal
 
-.PHONY: course lab test test-slow test-all test-notebooks lint notebooks book
+.PHONY: course lab test test-slow test-all test-notebooks lint notebooks book slides
 
 course: .venv/ready
 	$(BIN)/idslab run
@@ -39,6 +39,9 @@ notebooks: .venv/ready-test
 
 book: .venv/ready-book
 	$(BIN)/python scripts/build_book.py
+
+slides: .venv/ready
+	$(BIN)/python scripts/build_slides.py
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "idslab needs Python 3.11 or newer: try make PYTHON=python3.12")'

@@ -1,0 +1,210 @@
+"""Build an editable deck for each lesson, from its stored student edition. Nothing is executed."""
+
+import base64
+import json
+import re
+import shutil
+import subprocess
+import tempfile
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import click
+import slide_layout
+from nbformat import NotebookNode
+
+from idslab.errors import IdslabError
+from idslab.runner import editions, lessons
+from idslab.writing import replacing
+
+ROOT = Path(__file__).resolve().parent.parent
+# What the layouts hold: characters in a line, lines on a slide, and lines beside an equation.
+WIDTH, LINES, LINES_BY_EQUATION = 68, 14, 4
+ITEM = r"(?:-|\d+\.) "
+QUESTION = re.compile(
+    r"\*\*(\d+)\.\*\*\s(.*?)\n\n(- \(a\) .*?)\n\n"
+    r"<details>.*?\*\*(\([a-z]\))\.\*\*(.*)</details>",
+    re.DOTALL,
+)
+NOT_SHOWN = ("Exercise", "Glossary")  # sections to work through or look up
+
+
+@dataclass
+class Slide:
+    title: str
+    body: str  # Markdown
+    notes: list[str] = field(default_factory=list)
+
+
+def lines(*blocks: str) -> float:
+    """Estimate the lines that some paragraphs take, with the gaps between them."""
+    shown = [re.sub(r"\]\(.*?\)|\\[a-z]+|[*`$^_{}\[]", "", block) for block in blocks]
+    return sum(len(textwrap.wrap(" ".join(text.split()), WIDTH)) + 0.4 for text in shown)
+
+
+def paragraphs(text: str) -> list[str]:
+    """Split Markdown at its blank lines, leaving out fenced code."""
+    text = re.sub(r"^```.*?^```", "", text, flags=re.MULTILINE | re.DOTALL)
+    return [block.strip() for block in re.split(r"\n\s*\n", text) if block.strip()]
+
+
+def items(block: str) -> list[str]:
+    return re.split(rf"\n(?={ITEM})", block)
+
+
+def excerpt(block: str, room: float, from_end: bool = False) -> str:
+    """Take the first or the last sentences of a paragraph: as many as fit, and at least one."""
+    if block.startswith(("#", "|", "$$")):
+        return ""
+    block = re.sub(f"^{ITEM}", "", items(block)[-1 if from_end else 0])
+    sentences = re.split(r"(?:(?<=[.?!])|(?<=[.?!][)*\"]))\s+(?=[A-Z*`$(])", block)
+    while len(sentences) > 1 and lines(" ".join(sentences)) > room + 0.4:
+        sentences.pop(0 if from_end else -1)
+    return " ".join(sentences)
+
+
+def pages(title: str, blocks: list[str]) -> Iterator[Slide]:
+    """Share paragraphs and list items among as many slides as they need."""
+    page: list[str] = []
+    for block in blocks:
+        if page and lines(*page, block) > LINES:
+            yield Slide(title, "\n\n".join(page))
+            page = []
+        page.append(block)
+        if lines(block) > LINES:
+            raise IdslabError(f"This is too long for a slide. Shorten it: {block[:60]!r}")
+    yield Slide(title, "\n\n".join(page))
+
+
+def question_slides(text: str) -> list[Slide]:
+    """Ask a quick question on one slide, and give its answer and the reason on the next."""
+    if not (found := QUESTION.match(text)) or f"- {found[4]} " not in found[3]:
+        raise IdslabError(f"This question lacks the form of docs/authoring.md: {text[:60]!r}")
+    number, question, listed, letter, reason = found.groups()
+    choices = [item.removeprefix("- ") for item in items(listed)]
+    right = next(choice for choice in choices if choice.startswith(letter))
+    return [
+        *pages(f"Question {number}", [*paragraphs(question), *choices]),
+        *pages(f"Answer {number}", [f"**{right}**", *paragraphs(reason)]),
+    ]
+
+
+def block_slides(heading: str, before: str, block: str, after: str) -> list[Slide]:
+    """Return the slides that show an equation, a list, a table or the findings."""
+    if block.startswith("$$"):
+        above = excerpt(before, LINES_BY_EQUATION, from_end=True)
+        after = after if after.endswith(".") else ""  # or else it leads to the next equation
+        below = f"{block}\n\n{excerpt(after, LINES_BY_EQUATION)}"
+        halves = "".join(f"::: column\n{half}\n:::\n" for half in (above, below))
+        return [Slide(heading, f":::: columns\n{halves}::::")]
+    if re.match(ITEM, block):
+        return list(pages(heading, list(filter(None, [excerpt(before, 4, True), *items(block)]))))
+    if block.startswith("|") and block.count("\n") <= 5:
+        return [Slide(heading, block)]
+    if checklist := re.findall(r"^\| ([^|]+\?) \|", block, re.MULTILINE):
+        return list(pages(heading, [f"- {question}" for question in checklist]))
+    return list(pages(heading, [block])) if before == "## What we found" else []
+
+
+def figure_slides(heading: str, cell: NotebookNode, folder: Path) -> Iterator[Slide]:
+    """Save a cell's images in the folder, and show each with its sentence."""
+    sentence = re.sub(r"([^\w\s])", r"\\\1", editions.figure_sentence(cell) or "")  # not Markdown
+    for output in cell.outputs:
+        if image := output.get("data", {}).get("image/png"):
+            path = folder / f"{len(list(folder.glob('*.png')))}.png"
+            path.write_bytes(base64.b64decode(image))
+            yield Slide(heading, f'{sentence}\n\n![]({path.name} "{sentence}")')
+
+
+def outline(notebook: NotebookNode, folder: Path) -> str:
+    """Write a lesson as pandoc's Markdown for slides.
+
+    Prose goes in the notes of its section's latest slide, or else in those of the next slide.
+    """
+    title, question, *opening = paragraphs(notebook.cells[0].source)
+    objectives = [item for block in opening if re.match(ITEM, block) for item in items(block)]
+    slides = list(pages("By the end you will be able to", objectives))
+    slides[0].notes = [block for block in opening if not re.match(ITEM, block)]
+    section, heading, notes, waiting = "", "", [], []
+
+    def add(new: list[Slide]) -> None:
+        nonlocal notes
+        if new:
+            new[0].notes = waiting.copy()
+            notes = new[-1].notes
+            waiting.clear()
+            slides.extend(new)
+
+    for cell in notebook.cells[1:]:
+        if "question" in cell.metadata.get("tags", []):
+            add(question_slides(cell.source))
+        elif cell.cell_type == "code" and not section.startswith(NOT_SHOWN):
+            add(list(figure_slides(heading, cell, folder)))
+        elif cell.cell_type == "markdown":
+            blocks = ["", *paragraphs(cell.source), ""]
+            for before, block, after in zip(blocks, blocks[1:], blocks[2:], strict=False):
+                if block.startswith("#"):
+                    heading, notes = block.lstrip("# "), waiting
+                    section = heading if block.startswith("## ") else section
+                elif not section.startswith(NOT_SHOWN):
+                    add(new := block_slides(heading, before, block, after))
+                    if not new and not block.startswith("|"):
+                        notes.append(block)
+    slides[-1].notes += waiting
+    front = {"title": title.lstrip("# ").replace(".", r"\.", 1), "subtitle": question.strip("*")}
+    front |= {"lang": "en-GB", "monofont": "Courier New"}
+    return f"---\n{json.dumps(front, ensure_ascii=False)}\n---\n\n" + "".join(
+        f"## {slide.title}\n\n{slide.body}\n\n::: notes\n" + "\n\n".join(slide.notes) + "\n:::\n\n"
+        for slide in slides
+    )
+
+
+def pandoc(*arguments: object, folder: Path | None = None) -> bytes:
+    done = subprocess.run(["pandoc", *map(str, arguments)], cwd=folder, capture_output=True)
+    if done.returncode:
+        raise IdslabError(f"pandoc failed: {done.stderr.decode(errors='replace')}")
+    click.echo(done.stderr, err=True, nl=False)
+    return done.stdout
+
+
+def check_pandoc() -> None:
+    version = re.findall(rb"\d+", pandoc("--version"))[:2] if shutil.which("pandoc") else []
+    if list(map(int, version)) < [2, 17]:
+        raise IdslabError(
+            "Slides need pandoc 2.17 or newer. Install it with `sudo apt install pandoc`, "
+            "`brew install pandoc` or `conda install -c conda-forge pandoc`."
+        )
+
+
+def deck(notebook: NotebookNode, template: bytes) -> bytes:
+    """Return a lesson's .pptx file."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "template.pptx").write_bytes(template)
+        text = outline(editions.student_edition(notebook), folder)
+        (folder / "deck.md").write_text(text, encoding="utf-8")
+        options = ["--slide-level=2", "--reference-doc=template.pptx"]
+        options += [f"--lua-filter={Path(__file__).resolve().with_name('slide_filter.lua')}"]
+        written = pandoc("deck.md", "--to=pptx", "--output=-", *options, folder=folder)
+    return slide_layout.finished(written)
+
+
+@click.command(help=__doc__ + " Name LESSONS by number or path to build only those.")
+@click.argument("names", nargs=-1, metavar="[LESSONS]...")
+@click.option("--out", type=click.Path(path_type=Path), default=ROOT / "build" / "slides")
+def main(names: tuple[str, ...], out: Path) -> None:
+    try:
+        check_pandoc()
+        template = slide_layout.template(pandoc("--print-default-data-file=reference.pptx"))
+        for lesson in [lessons.find(name) for name in names] or lessons.numbered():
+            with replacing(path := out / f"{lesson.name}.pptx") as draft:
+                draft.write_bytes(deck(lesson.notebook, template))
+            click.echo(path)
+    except (IdslabError, OSError) as error:
+        raise click.ClickException(str(error)) from error
+
+
+if __name__ == "__main__":
+    main()

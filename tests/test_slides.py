@@ -1,0 +1,158 @@
+"""The decks that `make slides` builds, read as the XML that a presentation program is given."""
+
+import base64
+import posixpath
+import re
+import shutil
+import sys
+import zipfile
+from types import SimpleNamespace
+from xml.etree import ElementTree
+
+import build_slides
+import nbformat
+import pytest
+from conftest import command, missing, succeeds
+from nbformat.v4 import new_markdown_cell, new_notebook
+
+from idslab.runner import editions, lessons
+
+NUMBERED = [lesson.name for lesson in lessons.numbered()]
+OPENING = "# 1. A title\n\n**A question?**\n\n- an objective"
+
+
+def build(*arguments):
+    return command(sys.executable, build_slides.__file__, *arguments)
+
+
+def text_of(element):
+    runs = [
+        "".join(t.text or "" for t in p.findall("./*/{*}t")) for p in element.findall(".//{*}p")
+    ]
+    return "\n".join(runs)
+
+
+def words(text):
+    """Reduce Markdown or a slide's text to its letters, which the two should share."""
+    return re.sub(r"[^a-z]", "", re.sub(r"\]\(.*?\)", "", text).lower())
+
+
+def prose(markdown):
+    """List the stretches of a text that lie between its formulas."""
+    return [words(part) for part in re.split(r"\$+[^$]+\$+", markdown)]
+
+
+def read_deck(path):
+    with zipfile.ZipFile(path) as deck:
+        parts = {name: deck.read(name) for name in deck.namelist()}
+    trees = {n: ElementTree.fromstring(x) for n, x in parts.items() if n.endswith(("xml", "rels"))}
+    size = trees["ppt/presentation.xml"].find("{*}sldSz")
+    width, height = int(size.get("cx")), int(size.get("cy"))
+    assert 9 * width == 16 * height
+    slides = []
+    while (tree := trees.get(f"ppt/slides/slide{len(slides) + 1}.xml")) is not None:
+        links = trees[f"ppt/slides/_rels/slide{len(slides) + 1}.xml.rels"]
+        linked = [posixpath.normpath(f"ppt/slides/{link.get('Target')}") for link in links]
+        for offset, extent, *_ in tree.findall(".//{*}xfrm"):
+            assert 0 <= int(offset.get("x")) <= width - int(extent.get("cx"))
+            assert 0 <= int(offset.get("y")) <= height - int(extent.get("cy"))
+        notes = "".join(text_of(trees[name]) for name in linked if "notesSlide" in name)
+        images = [parts[name] for name in linked if name.endswith(".png")]
+        slides.append(SimpleNamespace(tree=tree, text=text_of(tree), notes=notes, images=images))
+    return slides
+
+
+@pytest.fixture(scope="module")
+def pandoc():
+    return shutil.which("pandoc") or missing("pandoc")
+
+
+@pytest.fixture(scope="module")
+def decks(pandoc, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("les diapos")
+    done = build("--out", folder)
+    assert succeeds(done) and not done.stderr
+    assert sorted(path.stem for path in folder.iterdir()) == NUMBERED
+    return folder
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", NUMBERED)
+def test_a_deck_shows_its_lesson_and_no_solution(name, decks):
+    slides = read_deck(decks / f"{name}.pptx")
+    cells = lessons.find(name, solved=True).notebook.cells
+    shown = words("".join(slide.text for slide in slides))
+    assert not re.search(r"[$\\]|</|\*\*|:::", "".join(slide.text for slide in slides))
+    title, question = cells[0].source.split("\n\n")[:2]
+    assert slides[0].text.split("\n")[0] == title[2:] and words(question) in words(slides[0].text)
+    assert all(
+        words(x) in words(slides[1].text) for x in re.findall(r"^- .*", cells[0].source, re.M)
+    )
+
+    figures = [
+        (base64.b64decode(output.data["image/png"]), editions.figure_sentence(cell))
+        for cell in cells
+        for output in cell.get("outputs", [])
+        if "image/png" in output.get("data", {})
+    ]
+    for slide, (image, sentence) in zip([x for x in slides if x.images], figures, strict=True):
+        assert slide.images == [image] and slide.text.endswith(sentence)
+        assert slide.tree.find(".//{*}pic//{*}cNvPr").get("descr") == sentence
+
+    written = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+    equations = [x for x in slides if x.tree.findall(".//{*}oMath")]
+    assert len(equations) == written.split("## Exercise")[0].count("$$") / 2
+    for slide in equations:  # alone in its box, or LibreOffice drops it
+        (box,) = [x for x in slide.tree.findall(".//{*}sp") if x.findall(".//{*}oMath")]
+        assert not text_of(box) and len(slide.text.split()) > 12
+
+    findings = written.split("## What we found\n\n")[1].split("\n\n")[0]
+    assert words(findings.split("\n-")[-1]) in shown
+    asked = [cell.source for cell in cells if "question" in cell.metadata.get("tags", [])]
+    for number, source in enumerate(asked, 1):
+        (at,) = [k for k, slide in enumerate(slides) if slide.text.startswith(f"Question {number}")]
+        question, reason = source.split("<details>")[0], source.split(".**")[-1].split("</")[0]
+        for part in prose(re.sub(r"- \([abc]\)", "$-$", question)):
+            assert part in words(slides[at].text)
+        assert all(part in words(slides[at + 1].text) for part in prose(reason))
+        assert max(prose(reason), key=len) not in words(slides[at].text + slides[at].notes)
+    assert len(asked) == 3
+
+    everything = shown + words("".join(slide.notes for slide in slides))
+    assert len(everything) > 1.5 * len(shown)
+    for cell in cells:
+        if cell.metadata.get("nbgrader", {}).get("solution"):
+            solution = cell.source.split("BEGIN SOLUTION")[-1].split("###")[0]
+            assert max(prose(solution), key=len)[:60] not in everything
+
+
+@pytest.mark.slow
+def test_a_long_list_goes_on_and_prose_follows_its_slide_into_the_notes(pandoc, tmp_path):
+    points = [f"Point {letter}, " + "and so on " * 12 for letter in "ABCDEFGHI"]
+    listed = "\n".join(f"- {point}" for point in points)
+    text = f"## Many\n\n{listed}\n\nAbout these.\n\n## One\n\nBefore.\n\nSo $x_i$:\n\n$$\na = b\n$$"
+    nbformat.write(
+        new_notebook(cells=[*map(new_markdown_cell, [OPENING, text])]), tmp_path / "a.ipynb"
+    )
+    succeeds(build(tmp_path / "a.ipynb", "--out", tmp_path))
+    _, _, *many, last = read_deck(tmp_path / "a.pptx")
+    assert [slide.text.count("Point") for slide in many] == [5, 4]
+    assert "About these." in many[-1].notes and "Before." in last.notes and "So xi:" in last.text
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "text, tags, complaint",
+    [("**1.** Why?", ["question"], "lacks the form"), ("- " + "word " * 300, [], "too long")],
+)
+def test_what_cannot_be_a_slide_is_refused(text, tags, complaint, pandoc, tmp_path):
+    cells = [new_markdown_cell(OPENING), new_markdown_cell(text, metadata={"tags": tags})]
+    nbformat.write(new_notebook(cells=cells), tmp_path / "a.ipynb")
+    done = build(tmp_path / "a.ipynb", "--out", tmp_path)
+    assert done.returncode == 1 and complaint in done.stderr and not (tmp_path / "a.pptx").exists()
+
+
+def test_without_pandoc_it_says_how_to_install_it(tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with pytest.raises(build_slides.IdslabError, match="apt install pandoc"):
+        build_slides.check_pandoc()
