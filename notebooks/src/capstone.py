@@ -28,7 +28,7 @@ seed = 0  # decides every random choice
 dataset = None  # another catalogue name, or the path of your own files
 label = None  # the label column, if that is a table of your own
 benign = None  # the class of harmless traffic, if its name doesn't say so
-time_column = None  # the column that says when a flow began, if it isn't named Timestamp
+time_column = None  # the column of your data that says when each flow began, if it has one
 
 # %% tags=["set-up"]
 from collections.abc import Iterable
@@ -193,15 +193,15 @@ pd.DataFrame(gaps).T[["difference", "low", "high"]].round(4)
 #
 # A random split asks whether a detector can recognise more of the same. We ask two harder
 # questions, and you need to defend one. The first is whether it can recognise *later* flows. With
-# no time column we fall back on the order of the rows, which means something only if your files
+# no `time_column` we fall back on the order of the rows, which means something only if your files
 # were written in order of time. Find out whether they were.
 
 # %%
 columns = rest.context.join(flows.features)
-clock = time_column or "Timestamp"
-assert time_column is None or clock in columns, f"Set `time_column` to one of {list(columns)}."
-times = columns[clock] if clock in columns else np.arange(len(rest))
-order = f"by {clock}" if clock in columns else "by their place in the files"
+clock = time_column or ("Timestamp" if dataset is None else None)
+assert clock in [None, *columns], f"Set `time_column` to one of {list(columns)}."
+times = columns[clock] if clock else np.arange(len(rest))  # for other formats, pd.to_datetime
+order = f"by {clock}" if clock else "by their place in the files"
 
 later = idslab.split_by_time(rest.features, rest.labels, times)
 print(f"We test the last fifth of each class, {order}.")
