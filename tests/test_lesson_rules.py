@@ -23,7 +23,7 @@ from idslab.runner.schedule import run_all
 FOLDER = ROOT / "notebooks"
 SOLVED = sorted([*FOLDER.glob("solutions/*.ipynb"), *FOLDER.glob("papers/*.ipynb")])
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
-LESSONS = [path for path in SOLVED if path.stem[0].isdigit()]
+LESSONS = sorted(FOLDER.glob("solutions/[0-9]*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 QUESTION = re.compile(
     r"\*\*(?P<number>\d)\.\*\* .+\?\n\n"

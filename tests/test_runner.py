@@ -208,7 +208,7 @@ def test_the_build_stores_sentences_and_runs_only_changed_code(tmp_path):
 
 def test_lesson_10_needs_only_its_file(tmp_path, monkeypatch):
     assert {lesson.path.name for lesson in lessons.numbered()} == {
-        x for x in stored_notebooks() if "/" not in x
+        x for x in stored_notebooks() if x[0].isdigit()
     }
     monkeypatch.setattr(lessons, "notebooks_folder", lambda: tmp_path)
     small_notebook(tmp_path / "09_old.ipynb")
