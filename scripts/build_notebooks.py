@@ -1,7 +1,6 @@
 """Build the stored notebooks from their sources in FOLDER/src, executing them on real data."""
 
 import ast
-import hashlib
 import io
 import json
 import tokenize
@@ -38,7 +37,7 @@ def read_source(path: Path) -> NotebookNode:
             cell.metadata["tags"] = tags
         if role := nbgrader_role(cell.cell_type, written):
             cell.metadata["nbgrader"] = {"schema_version": 3, "task": False, **role}
-        cell.id = hashlib.sha256(cell.source.encode()).hexdigest()[:8]
+        cell.id = editions.cell_id(cell.source)
         while cell.id in seen:
             cell.id += "-"
         seen.add(cell.id)

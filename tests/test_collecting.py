@@ -125,11 +125,27 @@ def test_repeats_and_replacements_lose_nothing(tmp_path):
         assert hand_in(course, first) == []
         assert stored(course) == {"007/homework": work(course, 2)}
     assert "Replaced" in hand_in(course, {"a_LATE_11_903_homework-2.ipynb": work(course, 3)})[0]
-    assert "earlier" in hand_in(course, first)[0]
+    blank = (course.folder / "handouts" / "007" / "homework.ipynb").read_bytes()
+    for files in (first, {"a_11_800_x.ipynb": work(course, 0)}, {"a_11_999_x.ipynb": blank}):
+        assert "earlier or blank" in hand_in(course, files)[0]
     assert stored(course) == {"007/homework": work(course, 3)} and is_late(course, "007")
     kept = {path.read_bytes() for path in course.folder.glob("submitted/**/*.ipynb")}
-    assert kept == {work(course, version) for version in (1, 2, 3)}
+    assert kept == {work(course, version) for version in range(4)} | {blank}
     assert not has_unread_work(course, "007", ["homework"])
+
+
+def test_a_later_export_updates_the_class_and_drops_nobody(tmp_path):
+    folder, export = make_course(tmp_path, PLAIN).folder, tmp_path / "export.csv"
+    export.write_text(CANVAS.replace("Ann,11,007,a,S\nBo", "Bob"))
+    roster = open_course(folder, export).roster
+    assert roster.platform == "Canvas"
+    assert {x: roster.name(x) for x in roster.students} == {"007": "Zoé Lee", "11": "Bob"}
+    export.write_text(CANVAS.replace("Bo,12,11,b,S\n", ""))
+    with pytest.raises(IdslabError, match="Two columns"):
+        open_course(folder, export)
+    export.write_text(CANVAS + "Cy,13,new,c,S")
+    with pytest.raises(IdslabError, match="no handout, such as 'new'"):
+        open_course(folder, export)
 
 
 def test_two_versions_with_no_order_wait_for_a_person(tmp_path):

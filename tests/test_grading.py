@@ -175,7 +175,8 @@ def test_the_whole_way_with_moodle(tmp_path):
     }
     header, first, second, *_ = table(tmp_path / "students.csv")
     first[4], second[4] = "50", "16.67"
-    first[-1] = "Exercise 1: double: 1 of 1; Exercise 2: total: 2 of 2; Exercise 3: why?: 0 of 3"
+    first[-1] = "Marks: Exercise 1: double: 1 of 1; Exercise 2: total: 2 of 2; "
+    first[-1] += "Exercise 3: why?: 0 of 3"
     assert table(course / "upload.csv") == [header, first, second]
 
     # A plan whose lesson changes has a new maximum, and the work for the old one stays.

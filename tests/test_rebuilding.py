@@ -72,6 +72,26 @@ HARMLESS = {
     "typed in the check": lambda x: answer(BLANK)(x).change(
         "double-check", source=RIGHT["double"] + "\n" + x["double-check"]["source"]
     ),
+    "mended in the check": lambda x: answer(WRONG)(x).change(
+        "double-check", source=RIGHT["double"] + "\n" + x["double-check"]["source"]
+    ),
+    "mended and checked again": lambda x: (
+        answer(WRONG)(x)
+        .add("double-check", 1, RIGHT["double"])
+        .add("double-check", 2, x["double-check"]["source"])
+    ),
+    "an attempt kept as text": lambda x: x.duplicate("double", source=WRONG, cell_type="raw"),
+    "a note": lambda x: x.add("double", 1, "double = 2 * x", "markdown"),
+    "an indented trial": lambda x: x.add("double", 1, " print(double(3))"),
+    "import in a try": answer(
+        "try:\n    import random, operator as op\nexcept ImportError:\n    pass\n"
+        "def double(x):\n    return op.add(x, x)"
+    ),
+    "filled by a function": answer(
+        "k = {}\ndef fill():\n    global j\n    j = k[0] = 1\nfill()\n%time i = 0\n"
+        "def double(x):\n    return (i + j + k[0]) * x"
+    ),
+    "deep arithmetic": answer("z = " + "1 + " * 600 + "1\n" + RIGHT["double"]),
     "made Markdown": lambda x: x.change("double", cell_type="markdown"),
     "fenced": lambda x: x.change(
         "double", cell_type="markdown", source=f"```python\n{RIGHT['double']}\n```"
@@ -97,7 +117,7 @@ HARMLESS = {
     "the lesson's function": answer("def double(x):\n    return x / halve(1)"),
     "the lesson's name as its own": answer("table = 2\ndef double(x):\n    return table * x"),
     "the lesson's name as a local": answer("def double(table):\n    return 2 * table"),
-    "a parameter's name as its own": answer("size = 2\ndef double(x):\n    return size * x"),
+    "a parameter's name as its own": answer("seed = 2\ndef double(x):\n    return seed * x"),
     "a later experiment": lambda x: x.add("why", 1, WRONG),
     "another seed": lambda x: x.add("set-up", 0, "seed = 5").add("set-up", 1, "sample = [-1]"),
 }
@@ -155,12 +175,26 @@ def test_a_classmates_number_earns_nothing(source, where):
         lambda x: x.add("why", 1, "Because.", "markdown"),
         lambda x: x.add("why", 0, "Because.", "markdown").delete("why"),
         lambda x: x.change("why", source="Because.").strip(),
+        lambda x: x.duplicate("double", source="Because.", cell_type="markdown"),
     ],
 )
 def test_a_written_answer_is_found(source, edit):
-    notebook = rebuild(source, read_cells(bytes(edit(Copy.of_source(source)))))
+    notebook = rebuild(source, read_cells(bytes(edit(Copy.of_source(source, **RIGHT)))))
     (cell,) = [cell for cell in notebook.cells if role(cell).get("grade_id") == "why"]
     assert (cell.cell_type, cell.source) == ("markdown", "Because.")
+
+
+@pytest.mark.parametrize("text", ["# Because.", "It is so because of that."])
+def test_a_written_answer_in_a_code_cell_is_shown_to_the_marker(source, text):
+    copy = Copy.of_source(source).add("why", 1, text)
+    notebook = rebuild(source, read_cells(bytes(copy)))
+    assert text in next(x.source for x in notebook.cells if role(x).get("grade_id") == "why")
+
+
+def test_a_question_reworded_after_handing_out_is_no_answer(source, tmp_path):
+    reworded = homework.solved(tmp_path, change=lambda text: text.replace("why?", "how so?"))
+    notebook = rebuild(nbformat.read(reworded, 4), read_cells(bytes(Copy.of_source(source))))
+    assert notebook.cells[-1].source == "*Your answer here.*"
 
 
 def test_harmless_edits_may_come_together(source):

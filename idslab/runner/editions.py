@@ -91,6 +91,11 @@ def describe_figures(notebook: NotebookNode) -> None:
                     }
 
 
+def cell_id(source: str) -> str:
+    """Name a cell after its text. Its id is then stable, and shows whether anyone has edited it."""
+    return hashlib.sha256(source.encode()).hexdigest()[:8]
+
+
 def digest(notebook: NotebookNode) -> str:
     """Hash what was written in a notebook. Running it changes nothing here; editing it does."""
     cells = [[cell.cell_type, cell.source] for cell in notebook.cells]

@@ -64,7 +64,7 @@ def record(lessons: Iterable[str], roster: Roster) -> str:
 
 
 def open_course(folder: Path, roster_file: Path | None = None) -> Course:
-    """Read a course folder. A roster given here takes the place of the plan's."""
+    """Read a course folder. A roster given here brings the plan's up to date."""
     try:
         marker = json.loads((folder / "batch.json").read_text(encoding="utf-8"))
         if marker["format"] != BATCH_FORMAT:
@@ -109,10 +109,17 @@ def _same_class(path: Path, known: Roster) -> Roster:
     if not readings:
         raise errors[0]
     best = max(readings, key=lambda roster: len(roster.students.keys() & known.students.keys()))
+
     if strangers := [student for student in best.students if student not in known.students]:
         raise IdslabError(
             f"{path.name} has {len(strangers)} ids that got no handout, such as {strangers[0]!r}. "
-            "Run the batch with this roster, or remove those lines. If the handouts' ids are in "
-            "another column, name it `id`."
+            "Run the batch with this roster, or remove those lines. The handouts' ids must be in "
+            f"a column named `id`, or one of {', '.join(ID_COLUMNS)}."
         )
-    return best
+    fitting = {tuple(x.students) for x in readings if x.students.keys() <= known.students.keys()}
+    if len(fitting) > 1:
+        raise IdslabError(
+            f"Two columns of {path.name} could be the handouts' ids. Export everyone."
+        )
+    # The export may be of one section. Everyone else keeps what was known of them.
+    return replace(best, students=known.students | best.students)

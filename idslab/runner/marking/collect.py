@@ -37,6 +37,11 @@ class Entry:
     blank: bool
     canvas: re.Match[str] | None
 
+    @property
+    def number(self) -> int:
+        """Return Canvas's number for the upload, which grows with time, or else 0."""
+        return int(self.canvas["upload"] or 0) if self.canvas else 0
+
 
 def collect(course: Course, submissions: Path) -> list[str]:
     """Store all that can be placed, and return a line for each thing that needs a look."""
@@ -138,8 +143,12 @@ def _store(course: Course, student: str, entries: list[Entry], in_place: bool) -
         path = course.notebook("submitted", student, lesson)
         old = path.read_bytes() if path.exists() else b""
         mine = {entry.digest: entry for entry in entries if entry.lesson == lesson}
-        # A file that we have seen before never displaces a later one, as from an older download.
+        # An older download must not displace later work, and nor may an untouched handout.
         new = [mine[x] for x in mine if not old or x not in {*known, _digest(old)}]
+        receipt = path.with_name(f".{lesson}.canvas")  # Canvas's number for the stored file
+        if old and lesson_of(read_cells(old) or [], course.sources):
+            stored = int(receipt.read_text().split()[0]) if receipt.exists() else 0
+            new = [x for x in new if not x.blank and not 0 < x.number < stored]
         match _latest(new):
             case [chosen] if in_place and _digest(old) in mine:
                 notes.append(f"Not placed: {chosen.upload.name}: {path} is marked instead.")
@@ -154,9 +163,9 @@ def _store(course: Course, student: str, entries: list[Entry], in_place: bool) -
         if kept := mine.get(_digest(old)):
             marked.add(kept.digest)
             if kept.canvas:
-                _note_lateness(course, student, lesson, bool(kept.canvas["late"]))
+                _write(receipt, f"{kept.number} {kept.canvas['late'] or ''}".encode())
         elif mine and not new:
-            notes.append(f"Ignored: an earlier {lesson} of {student!r}. The later one counts.")
+            notes.append(f"Ignored: an earlier or blank {lesson} of {student!r}.")
     for entry in entries:
         if entry.digest not in marked | known:
             name = re.sub(r"[^\w.-]", "_", entry.upload.parts[-1], flags=re.ASCII)[-80:]
@@ -167,20 +176,14 @@ def _store(course: Course, student: str, entries: list[Entry], in_place: bool) -
 def _latest(entries: list[Entry]) -> list[Entry]:
     """Narrow down a student's copies of one lesson, as far as the facts allow."""
     entries = [entry for entry in entries if not entry.blank] or entries[:1]
-    uploads = [int(entry.canvas["upload"] or 0) if entry.canvas else 0 for entry in entries]
-    if all(uploads):  # Canvas numbers its uploads in order
-        return [entry for entry, at in zip(entries, uploads, strict=True) if at == max(uploads)]
+    if entries and all(entry.number for entry in entries):
+        return [max(entries, key=lambda entry: entry.number)]
     return entries
 
 
 def _write(path: Path, content: bytes) -> None:
     with replacing(path) as draft:
         draft.write_bytes(content)
-
-
-def _note_lateness(course: Course, student: str, lesson: str, late: bool) -> None:
-    marker = course.work("submitted", student) / f".{lesson}.late"
-    marker.touch() if late else marker.unlink(missing_ok=True)
 
 
 def has_unread_work(course: Course, student: str, found: list[str]) -> bool:
@@ -196,4 +199,5 @@ def is_late(course: Course, student: str) -> bool:
     """Say whether Canvas's file name, or Moodle's worksheet, called a student's work late."""
     status = course.roster.students[student].get("status", "")
     by_moodle = course.roster.platform == "Moodle" and re.search(r"\blate\b", status)
-    return bool(by_moodle or any(course.work("submitted", student).glob(".*.late")))
+    receipts = course.work("submitted", student).glob(".*.canvas")
+    return bool(by_moodle or any("LATE" in receipt.read_text() for receipt in receipts))

@@ -70,7 +70,8 @@ def register(book: Gradebook, course: Course) -> None:
         SaveCells().preprocess(_blank(course, lesson), _resources(course, lesson))
     for student in course.roster.students:
         if name := course.roster.name(student):
-            book.update_or_create_student(safe_name(student), last_name=name)
+            last, _, first = name.partition(", ")  # Formgrader shows "last, first"
+            book.update_or_create_student(safe_name(student), last_name=last, first_name=first)
     book.db.expire_all()  # the preprocessors write through connections of their own
 
 

@@ -83,10 +83,16 @@ def write_grades(course: Course, grades: list[Grade]) -> str:
     upload, sentence = course.folder / "upload.csv", ""
     if platform := course.roster.platform:
         # A blank would erase a grade or an excusal that the platform has, so those rows stay out.
-        scores = [grade for grade in grades if grade.score is not None]
+        students, column = (
+            course.roster.students,
+            "section" if platform == "Canvas" else "identifier",
+        )
+        scores = [x for x in grades if x.score is not None and column in students[x.student]]
         table, where = (_canvas if platform == "Canvas" else _moodle)(course, scores)
         files[upload] = csv_text(table)
         sentence = f"Import {upload} into {platform}: {len(scores)} grades {where}."
+        if any(x.score is None for grade in scores for x in grade.exercises):
+            sentence += " First mark the written answers: until then they count as 0."
     write_files(files, remove=[upload])
     return sentence
 
@@ -115,7 +121,7 @@ def _canvas(course: Course, grades: list[Grade]) -> tuple[list[list[str]], str]:
     rows = [[*who, column], ["    Points Possible", *[""] * (len(who) - 1), most]]
     for grade in grades:
         row = roster.students[grade.student]
-        rows.append([*(row[tidy(name)] for name in who), _scaled(course, grade, most)])
+        rows.append([*(row.get(tidy(name), "") for name in who), _scaled(course, grade, most)])
     kind = "column" if len(same) == 1 else "new column"
     return rows, f"out of {most}, in the {kind} {column!r}"
 
@@ -128,6 +134,7 @@ def _moodle(course: Course, grades: list[Grade]) -> tuple[list[list[str]], str]:
         most = row.get("maximum grade") or number(max_score(course))
         row["grade"] = _scaled(course, grade, most)
         lines = [f"{x.title}: {number(x.score) or '?'} of {x.points:g}" for x in grade.exercises]
-        row["feedback comments"] = row.get("feedback comments") or html.escape("; ".join(lines))
-        rows.append([row[tidy(name)] for name in header])
+        if re.fullmatch(r"Marks: .*|", row.get("feedback comments", "")):  # not a person's comment
+            row["feedback comments"] = "Marks: " + html.escape("; ".join(lines))
+        rows.append([row.get(tidy(name), "") for name in header])
     return [header, *rows], f"out of {most or 'its maximum'}"

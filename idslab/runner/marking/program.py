@@ -102,6 +102,10 @@ def _allowed(
 
     That is what keeps a retyped set-up cell, with a classmate's seed, from counting.
     """
+    # The set-up has run before anything else, so it needs nothing.
+    statements = [
+        replace(x, reads=frozenset()) if kinds[x.cell] == "set-up" else x for x in statements
+    ]
     ours = [x for x in statements if kinds[x.cell] != "student"]
     set_up = {name for x in ours if kinds[x.cell] == "set-up" for name in x.changes}
     used = [
@@ -109,15 +113,13 @@ def _allowed(
     ]
     protected = {name for x in used for name in x.changes} - answers
     codes, last_set_up = {x.code for x in ours}, max(_of(kinds, "set-up"), default=-1)
-    allowed = []
-    for x in statements:
-        if kinds[x.cell] == "set-up":  # it has run before anything else, and needs nothing
-            allowed.append(replace(x, reads=frozenset()))
-        elif kinds[x.cell] != "student" or x.is_import:
-            allowed.append(x)
-        elif not (x.code in codes and _is_own(notebook.cells[x.cell])):
-            allowed += [] if x.changes & (set_up if x.cell < last_set_up else protected) else [x]
-    return allowed
+
+    def is_allowed(x: Statement) -> bool:
+        is_copy = x.code in codes and _is_own(notebook.cells[x.cell]) and not x.is_declaration
+        forbidden = set_up if x.cell < last_set_up else protected
+        return not is_copy and not (x.changes - x.imports) & forbidden
+
+    return [x for x in statements if kinds[x.cell] != "student" or is_allowed(x)]
 
 
 def _needed(
@@ -126,15 +128,20 @@ def _needed(
     """Walk up from a check, taking each statement that sets a name which is still wanted."""
     students = [x for x in statements if kinds[x.cell] == "student"]
     # `table.append(1)` sets no name, so any mention of a student's own variable counts.
-    variables = {name for x in students if not x.is_declaration for name in x.changes}
+    variables = {name for x in students if not x.is_declaration for name in x.changes - x.imports}
+    effects = {name: x.effects for x in students for name in x.changes}
+    touched = {
+        x: set(x.reads & variables).union(*(effects.get(name, ()) for name in x.reads))
+        for x in students
+        if not x.is_declaration
+    }
     above = [x for x in statements if x.cell < check]
     below = [x for x in statements if x.cell > check and (x in students or x.is_declaration)]
     while True:
         wanted, taken = set(names), set[Statement]()
         for x in reversed(below + above):  # a helper under the check is the last resort
-            mentions = x.reads & variables if x in students and not x.is_declaration else set()
-            is_unnamed = x.code.startswith("from __future__") or x.is_import and not x.changes
-            if (x.changes | mentions) & wanted or is_unnamed:
+            is_unnamed = x.code.startswith("from __future__") or x.is_declaration and not x.changes
+            if (x.changes | touched.get(x, set())) & wanted or is_unnamed:
                 taken.add(x)
                 wanted = wanted - x.replaces | x.reads
         # A function looks its names up when it is called, so they may be set below it too.

@@ -4,6 +4,7 @@ import ast
 import re
 import symtable
 import warnings
+from contextlib import suppress
 from dataclasses import dataclass
 
 from IPython.core.inputtransformer2 import TransformerManager
@@ -20,13 +21,15 @@ class Statement:
     reads: frozenset[str] = frozenset()  # the global names that it, or a function in it, uses
     changes: frozenset[str] = frozenset()  # those that it may set, as in x = 1 or x[0] = 1
     replaces: frozenset[str] = frozenset()  # those whose earlier value no longer matters after it
-    is_import: bool = False
+    imports: frozenset[str] = frozenset()  # those that it sets by importing
+    effects: frozenset[str] = frozenset()  # for a function, the globals that calling it may change
     is_declaration: bool = False  # an import, a function or a class, which computes nothing
 
 
 def parse(code: str) -> ast.Module | None:
     """Parse a cell as IPython would, or return None if it can't run."""
-    code = re.sub(r"\A\s*%%(time|capture)\b.*", "", code)  # these would hide the cell in a string
+    # These magics would hide the code in a string.
+    code = re.sub(r"(?m)\A\s*%%(time|capture)\b.*|^%time ", "", code)
     try:
         with warnings.catch_warnings(action="ignore"):
             python = TransformerManager().transform_cell(code)
@@ -38,9 +41,10 @@ def parse(code: str) -> ast.Module | None:
 
 def split(code: str, cell: int, names: set[str]) -> list[Statement]:
     """List a cell's statements. A cell that can't run stays whole, and stands for `names`."""
-    if (tree := parse(code)) is None:
-        return [Statement(code, cell, changes=frozenset(names), replaces=frozenset(names))]
-    return [_statement(node, cell) for node in tree.body]
+    with suppress(RecursionError):
+        if tree := parse(code):
+            return [_statement(node, cell) for node in tree.body]
+    return [Statement(code, cell, changes=frozenset(names), replaces=frozenset(names))]
 
 
 def _statement(node: ast.stmt, cell: int) -> Statement:
@@ -48,17 +52,16 @@ def _statement(node: ast.stmt, cell: int) -> Statement:
     with warnings.catch_warnings(action="ignore"):
         table = symtable.symtable(code, "cell", "exec")
     sets = {x.get_name() for x in table.get_symbols() if x.is_assigned() or x.is_imported()}
-    is_declaration = isinstance(node, _DECLARATIONS)
+    reads, is_declaration = _globals_read(table), isinstance(node, _DECLARATIONS)
     altered = set() if is_declaration else _altered(node)
     return Statement(
         code,
         cell,
-        reads=frozenset(
-            _globals_read(table) | (sets if isinstance(node, ast.AugAssign) else set())
-        ),
+        reads=frozenset(reads | (sets if isinstance(node, ast.AugAssign) else set())),
         changes=frozenset(sets | altered),
         replaces=frozenset(sets if is_declaration else _targets(node)),
-        is_import=isinstance(node, ast.Import | ast.ImportFrom),
+        imports=frozenset(x.get_name() for x in table.get_symbols() if x.is_imported()),
+        effects=frozenset(_effects(node, reads) if is_declaration else ()),
         is_declaration=is_declaration,
     )
 
@@ -72,6 +75,18 @@ def _targets(node: ast.stmt) -> set[str]:
 def _globals_read(table: symtable.SymbolTable) -> set[str]:
     mine = {x.get_name() for x in table.get_symbols() if x.is_referenced() and x.is_global()}
     return mine.union(*map(_globals_read, table.get_children()))
+
+
+def _effects(function: ast.stmt, reads: set[str]) -> set[str]:
+    """Find the x of `global x`, `x[0] = 1` and `x.append(1)`."""
+    names = _altered(function) & reads
+    for node in ast.walk(function):
+        match node:
+            case ast.Global(declared):
+                names |= set(declared)
+            case ast.Expr(ast.Call(ast.Attribute(ast.Name(name)))) if name in reads:
+                names.add(name)
+    return names
 
 
 def _altered(statement: ast.stmt) -> set[str]:
