@@ -91,6 +91,11 @@ def describe_figures(notebook: NotebookNode) -> None:
                     }
 
 
+def cell_id(source: str) -> str:
+    """Name a cell after its text. Its id is then stable, and shows whether anyone has edited it."""
+    return hashlib.sha256(source.encode()).hexdigest()[:8]
+
+
 def digest(notebook: NotebookNode) -> str:
     """Hash what was written in a notebook. Running it changes nothing here; editing it does."""
     cells = [[cell.cell_type, cell.source] for cell in notebook.cells]
@@ -122,7 +127,7 @@ def check_replaceable(path: Path, kind: str) -> None:
 
 
 def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
-    """Copy the lessons and companions into a folder, if that destroys no one's work."""
+    """Copy the lessons, capstone and companions into a folder, if that destroys no one's work."""
     source = notebooks_folder()
     patterns = ["*.ipynb", "papers/*.ipynb"] + ["solutions/*.ipynb"] * solutions
     copies = {folder / p.relative_to(source): p for x in patterns for p in sorted(source.glob(x))}
