@@ -13,11 +13,7 @@ LESSONS = {x.name: read_notebook(x) for x in sorted(ROOT.glob("notebooks/solutio
 ENTRIES = glossary.read_entries(TABLE)
 
 # Bold marks a definition, except in a sentence of its own, an exercise's answer, and these.
-EMPHASIS = {
-    *("You need", "Time", "first layer", "second layer", "one byte"),
-    *("Goal", "Knowledge", "Control", "Cost"),
-    *("the test rows never choose anything", "A flow is something that a meter decides"),
-}
+EMPHASIS = {"Time", "You need"}
 
 
 def without_an_entry(name, notebook):
