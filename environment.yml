@@ -16,7 +16,7 @@ dependencies:
   - jupyterlab>=4.2,<5
   - latex2mathml>=3.77,<4
   - matplotlib-base>=3.9,<4
-  - nbconvert>=7.16,<8
+  - nbconvert>=7.16.5,<8
   - nbformat>=5.10,<6
   - numpy>=2.0,<3
   - pandas>=3.0,<4
@@ -32,5 +32,6 @@ dependencies:
   - threadpoolctl>=3.5,<4
   - pytorch-cpu>=2.6,<3
   - tqdm>=4.66,<5
+  - urllib3>=2,<3
   - xgboost>=3,<4
   - nbval>=0.11,<0.12

@@ -141,22 +141,18 @@ def flows(captures: tuple[str, ...], out: Path | None) -> None:
 @main.command()
 @click.argument("names", nargs=-1)
 @click.option("--full", is_flag=True, help="The full downloads instead of the samples.")
-def fetch(names: tuple[str, ...], full: bool) -> None:
+@click.option(
+    "--from",
+    "brought",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="Take the full download from this zip archive or folder of yours.",
+)
+def fetch(names: tuple[str, ...], full: bool, brought: tuple[Path, ...]) -> None:
     """Download and verify data: the datasets named, `captures`, or everything."""
-    from idslab.data import catalogue
-    from idslab.data.fetch import data_folder, fetch_into
-    from idslab.errors import unknown
+    from idslab.commands.fetch import fetch
 
-    folder, known = data_folder(), catalogue.downloads(full)
-    for name in names:
-        if name.strip().lower() not in known:
-            raise unknown("dataset", name, known)
-    wanted = {name: known[name] for name in [n.strip().lower() for n in names] or known}
-    missing = [f.size for n in wanted for f in wanted[n] if not (folder / n / f.name).exists()]
-    click.echo(f"To download: {len(missing)} files, {sum(missing) / 1e6:,.0f} MB, into {folder}")
-    for name, files in wanted.items():
-        fetch_into(name, files, progress=True)
-        click.echo(f"{name}: verified {len(files)} file{'s' * (len(files) > 1)}")
+    fetch(names, full, brought, click.echo)
 
 
 @main.command()

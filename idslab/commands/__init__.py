@@ -1,1 +1,1 @@
-"""The work behind `idslab train`, `idslab detect` and `idslab flows`."""
+"""The work behind `idslab train`, `idslab detect`, `idslab flows` and `idslab fetch`."""

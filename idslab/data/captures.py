@@ -16,7 +16,7 @@ def capture_files(source: str = "real", progress: bool = False) -> dict[str, Pat
 
     Args:
         source: "real" (downloaded if need be, and verified), "practice" (simulated), or "auto"
-            (real if they can be had). A simulated file's name begins with "simulated-".
+            (real, unless there is no network). A simulated file's name begins with "simulated-".
         progress: Show a bar for each download.
     """
     if source not in SOURCES:

@@ -17,12 +17,16 @@ def key(name: str) -> str:
 
 @dataclass(frozen=True)
 class RemoteFile:
-    """A file to download. `size` is in bytes; `urls` are tried in turn."""
+    """A file to download. `size` is in bytes; `urls` are tried in turn.
+
+    A file with no `urls` has an `origin`: a sentence that says where a person can get it.
+    """
 
     name: str
     size: int
     sha256: str
     urls: list[str]
+    origin: str = field(default="", kw_only=True)
 
 
 @dataclass(frozen=True)
@@ -121,8 +125,9 @@ def _read_declaration(path: Path) -> Dataset:
     fields = tomllib.loads(path.read_text(encoding="utf-8"))
     fields["releases"] = [Release(**release) for release in fields["releases"]]
     fields["relatives"] = [Relative(**relative) for relative in fields.get("relatives", [])]
-    for kind in ("sample", "full"):
-        fields[kind] = [RemoteFile(**file) for file in fields.get(kind, [])]
+    by_hand = {"urls": [], "origin": fields.pop("origin_of_full", "")}
+    fields["sample"] = [RemoteFile(**file) for file in fields["sample"]]
+    fields["full"] = [RemoteFile(**by_hand | file) for file in fields.get("full", [])]
     for name, same_as in fields.pop("same_schemes", {}).items():
         fields["schemes"][name] = fields["schemes"][same_as]
     return Dataset(name=path.stem, **fields)

@@ -1,24 +1,24 @@
 """Find a catalogue file on disk or download it, and verify it either way."""
 
 import os
-import threading
-from contextlib import suppress
+import uuid
+from collections.abc import Iterable
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import quote, urlsplit
 
 import pooch
-import requests
+from tqdm import tqdm
+from urllib3.util import parse_url
 
+from idslab.data import download
 from idslab.data.catalogue import Dataset, RemoteFile
 from idslab.errors import IdslabError
 from idslab.resources import checkout
 
-ANSWER_SECONDS = 5.0  # how long a host may take to show that it is there
-STALL_SECONDS = 30.0  # how long a download may go without a byte
-
 
 class UnavailableError(IdslabError):
-    """A file is neither here nor downloadable: the one case where practice data may stand in."""
+    """A file isn't here and there is no network: the one case where practice data may stand in."""
 
 
 def offline() -> bool:
@@ -62,66 +62,84 @@ def fetch_into(subfolder: str, files: list[RemoteFile], progress: bool = False) 
     return paths
 
 
+def mirror() -> str:
+    """Return IDSLAB_MIRROR, or "" if there is none."""
+    base = os.environ.get("IDSLAB_MIRROR", "").strip().rstrip("/")
+    with suppress(ValueError):
+        if not base or parse_url(base).scheme in ("http", "https") and parse_url(base).host:
+            return base
+    raise IdslabError(f"IDSLAB_MIRROR must be an address with http:// or https://, not {base!r}.")
+
+
 def _download(file: RemoteFile, path: Path, hosts: dict[str, bool], progress: bool) -> None:
+    """Try the mirror and then each URL. `hosts` remembers which hosts could be reached."""
     name = f"{path.parent.name}/{file.name}"
+    by_hand = f"{file.origin} Then run `idslab fetch {path.parent.name} --from <that file>`."
     if offline():
+        advice = "Run `idslab fetch` with a network, point IDSLAB_DATA at a copy, or use "
         raise UnavailableError(
-            f"{name} is not in the data folder, and IDSLAB_OFFLINE forbids downloads. Run `idslab "
-            "fetch` with a network, point IDSLAB_DATA at a copy, or use source='practice'."
+            f"{name} is not in the data folder, and IDSLAB_OFFLINE forbids downloads. "
+            + (f"{advice}source='practice'." if file.urls else by_hand)
         )
-    mirror = os.environ.get("IDSLAB_MIRROR", "").strip().rstrip("/")
-    if mirror and urlsplit(mirror).scheme not in ("http", "https"):
-        raise IdslabError(f"IDSLAB_MIRROR must begin with http:// or https://, not {mirror!r}.")
     failures = []
-    for url in ([f"{mirror}/{quote(name)}"] if mirror else []) + file.urls:
-        host = urlsplit(url).netloc
+    for url in ([f"{mirror()}/{quote(name)}"] if mirror() else []) + file.urls:
+        host = urlsplit(url).netloc.rpartition("@")[2]  # without a mirror's password
         if host not in hosts:
-            hosts[host] = _answers(url)
-        if not hosts[host]:
-            failures.append(f"{host} did not answer")
-            continue
-        try:
-            return _retrieve(url, file, path, progress)
-        except requests.RequestException as error:
-            failures.append(f"{host}: {error}")
-        except OSError as error:
-            raise UnavailableError(
-                f"Can't save {name} in the data folder ({error.strerror}). "
-                "Set IDSLAB_DATA to a folder that you can write to, with room to spare."
-            ) from error
-    raise UnavailableError(
-        f"Can't download {name} ({'; '.join(dict.fromkeys(failures))}). Check the network, "
-        "set IDSLAB_MIRROR to your course's copy, or use source='practice'."
+            hosts[host] = download.reachable(url)
+        failure = _retrieve(url, file, path, progress) if hosts[host] else "did not answer"
+        if not failure:
+            return
+        failures.append(f"{host}: {failure}")
+    why = f" ({'; '.join(dict.fromkeys(failures))})" if failures else ""
+    if not file.urls:
+        raise IdslabError(f"{name} is not in the data folder{why}. {by_hand}")
+    if not any(hosts.values()):
+        raise UnavailableError(
+            f"Can't download {name}{why}. Check the network, set IDSLAB_MIRROR to your course's "
+            "copy, or use source='practice'."
+        )
+    raise IdslabError(
+        f"Can't download {name}{why}. Run `idslab fetch` again in a while: finished files are "
+        "kept. Or set IDSLAB_MIRROR to your course's copy, or use source='practice' for "
+        "simulated data."
     )
 
 
-def _answers(url: str) -> bool:
-    """Ask a host for anything at all. A thread, since a name look-up ignores time-outs."""
-    answered = threading.Event()
-
-    def ask() -> None:
-        with suppress(requests.RequestException):
-            requests.head(url, timeout=ANSWER_SECONDS)
-            answered.set()
-
-    thread = threading.Thread(target=ask, daemon=True)
-    thread.start()
-    thread.join(ANSWER_SECONDS)
-    return answered.is_set()
-
-
-def _retrieve(url: str, file: RemoteFile, path: Path, progress: bool) -> None:
-    """Download to a temporary name, which pooch renames only once the checksum matches."""
-    pooch.get_logger().setLevel("WARNING")
-    path.parent.mkdir(parents=True, exist_ok=True)
-    downloader = pooch.HTTPDownloader(progressbar=progress, chunk_size=2**16, timeout=STALL_SECONDS)
+def _retrieve(url: str, file: RemoteFile, path: Path, progress: bool) -> str:
+    """Download one URL to `path`. Return why that failed, or "" if it didn't."""
     try:
-        pooch.retrieve(url, file.sha256, path.name, path.parent, downloader=downloader)
-    except requests.RequestException:
-        raise  # some of these are ValueErrors too
-    except ValueError as error:
+        with closing(download.chunks(url)) as chunks:
+            if keep_if_right(chunks, file, path, progress):
+                return ""
+    except download.DownloadError as reason:
+        return str(reason)
+    return "sent bytes that don't match the checksum, as a network's sign-in page would"
+
+
+def keep_if_right(
+    chunks: Iterable[bytes], file: RemoteFile, path: Path, progress: bool = False
+) -> bool:
+    """Write the chunks to a draft, which becomes `path` only if it matches the file's checksum."""
+    draft = path.with_name(f".{uuid.uuid4().hex}.draft")  # others may be fetching it too
+    layout = {"desc": file.name, "unit": "B", "unit_scale": True, "leave": False}
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with draft.open("wb") as out, tqdm(total=file.size, disable=not progress, **layout) as bar:
+            for chunk in chunks:
+                bar.update(out.write(chunk))
+                if out.tell() > file.size:
+                    return False
+        if pooch.file_hash(str(draft)) != file.sha256:
+            return False
+        draft.chmod(0o644)  # a class may share this folder
+        if not path.exists():  # Windows can't replace a file that another process is reading
+            draft.replace(path)
+        return True
+    except OSError as error:
         raise IdslabError(
-            f"{url} sent bytes that don't match the checksum of {file.name}; nothing was kept. "
-            "Set IDSLAB_MIRROR to a copy that has the right file."
+            f"Can't save {file.name} in {path.parent} ({error.strerror}). "
+            "Set IDSLAB_DATA to a folder that you can write to, with room to spare."
         ) from error
-    path.chmod(0o644)  # temporary files are private, and a class may share this folder
+    finally:
+        with suppress(OSError):
+            draft.unlink()

@@ -49,8 +49,8 @@ def load(
 
     Args:
         what: A catalogue name such as "nsl-kdd", a file, a folder, a list of files or a DataFrame.
-        source: For a catalogue name: "real", "practice" (simulated), or "auto" (real if it can
-            be had). Your own files are always read as they are.
+        source: For a catalogue name: "real", "practice" (simulated), or "auto" (real, unless
+            there is no network to fetch it over). Your own files are always read as they are.
         full: Read the full download instead of the sample.
         part: "train" or "test", for one side of an official split.
     """
@@ -116,7 +116,7 @@ def settle_source(
     progress: bool = False,
     captures: bool = False,
 ) -> str:
-    """Turn "auto" into "real" if the named datasets and captures can be had, else "practice"."""
+    """Turn "auto" into "real" by fetching the data, or into "practice" if there is no network."""
     if source != "auto":
         return source
     try:

@@ -1,0 +1,94 @@
+"""Talk to servers: find out whether one can be reached, and ask it patiently for a file."""
+
+import logging
+import socket
+import threading
+import time
+from collections.abc import Generator
+from contextlib import suppress
+from typing import Any
+
+import requests
+from requests.adapters import HTTPAdapter
+from requests.utils import get_environ_proxies, select_proxy
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry, parse_url
+
+ANSWER_SECONDS = 10.0  # how long a host may take to show that it is there
+STALL_SECONDS = 30.0  # how long a download may go without a byte
+LONGEST_WAIT = 300  # seconds: a server that asks for more is given up on
+
+
+class DownloadError(Exception):
+    """A host was reached, and did not send the whole file. The message is a short reason."""
+
+
+class _Patience(Retry):
+    """Waits for as long as a busy server asks, within reason, and says that it is waiting."""
+
+    def sleep(self, response: Any = None) -> None:
+        seconds = self.get_backoff_time()
+        if response is not None:
+            with suppress(InvalidHeader):
+                seconds = max(seconds, self.get_retry_after(response) or 0)
+        if seconds > LONGEST_WAIT:
+            asked = response.headers["Retry-After"]
+            raise DownloadError(f"HTTP {response.status}, and too long a Retry-After: {asked!r}")
+        if seconds >= 3:
+            logging.getLogger("idslab").warning(
+                "The server is busy. Trying again in %d s.", seconds
+            )
+        time.sleep(seconds)
+
+
+# About a minute in all. The jitter keeps a class of thirty from asking again in step.
+_RETRY = _Patience(
+    total=5,
+    connect=2,
+    read=2,
+    other=0,  # a bad certificate or a proxy's refusal won't mend itself
+    status_forcelist=(408, 429, 500, 502, 503, 504),
+    backoff_factor=2,
+    backoff_jitter=2,
+    raise_on_status=False,
+)
+
+
+def reachable(url: str) -> bool:
+    """Say whether anything accepts a connection for a URL: its host, or the proxy in between."""
+    connected = threading.Event()
+
+    def knock() -> None:
+        with suppress(OSError, ValueError):
+            to = parse_url(select_proxy(url, get_environ_proxies(url)) or url)
+            address = (to.host or "").strip("[]"), to.port or (443 if to.scheme == "https" else 80)
+            # The time-out is for each of a host's addresses, and its IPv6 ones may lead nowhere.
+            with socket.create_connection(address, ANSWER_SECONDS / 5):
+                connected.set()
+
+    thread = threading.Thread(target=knock, daemon=True)  # a name look-up ignores time-outs
+    thread.start()
+    thread.join(ANSWER_SECONDS)
+    return connected.is_set()
+
+
+def chunks(url: str) -> Generator[bytes, None, None]:
+    """Yield a URL's content piece by piece, or raise DownloadError."""
+    try:
+        with requests.Session() as session:
+            for scheme in ("http://", "https://"):
+                session.mount(scheme, HTTPAdapter(max_retries=_RETRY))
+            response = session.get(url, stream=True, timeout=(ANSWER_SECONDS, STALL_SECONDS))
+            with response:
+                if not response.ok:
+                    raise DownloadError(f"HTTP {response.status_code} {response.reason}")
+                yield from response.iter_content(2**16)
+    except requests.exceptions.SSLError as error:
+        raise DownloadError(
+            "no secure connection; if your network inspects traffic, set REQUESTS_CA_BUNDLE to "
+            "its certificate"
+        ) from error
+    except requests.exceptions.ProxyError as error:
+        raise DownloadError("the proxy refused; check HTTPS_PROXY") from error
+    except requests.RequestException as error:
+        raise DownloadError("the transfer broke off") from error
