@@ -57,10 +57,16 @@ def execute(
     run.seconds = time.monotonic() - start
     run.executed = nbformat.reads(text, as_version=4)
     editions.describe_figures(run.executed)
-    run.page = to_html(run.executed, name)
     if error:
         run.error = f"{name} failed{_where(run.executed)}: {error[:600]}"
-    else:
+    try:
+        run.page = to_html(run.executed, name)
+    except Exception as failure:  # whatever nbconvert raises, the notebook is worth keeping
+        run.error = (
+            f"{run.error}\nThe page of {name} could not be made: {failure!r:.300}. "
+            "Its notebook is kept. Try `pip install --upgrade nbconvert`."
+        ).strip()
+    if not run.error:
         run.results = results_of(run, run.executed)
     return run
 

@@ -153,8 +153,10 @@ def save(run: Run) -> None:
     files = {}
     if run.executed:
         files[run.file(".ipynb")] = editions.sealed(run.executed, "run")
+    if run.page:
         files[run.file(".html")] = run.page
     if run.results:
         files[run.results_file] = json.dumps(run.results, indent=1) + "\n"
     # The old results go first and the new come last, so none lie beside another run's notebook.
-    write_files(files, remove=[run.results_file])
+    stale_page = [run.file(".html")] if run.executed and not run.page else []
+    write_files(files, remove=[run.results_file, *stale_page])
