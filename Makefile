@@ -41,8 +41,7 @@ book: .venv/ready-book
 	$(BIN)/python scripts/build_book.py
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "idslab needs Python 3.11 or newer: try make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) scripts/make_venv.py
 
 .venv/ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .

@@ -1,10 +1,11 @@
-"""Imports, dependency lists, and the wheel."""
+"""Imports, dependency lists, and installs from a wheel and from a git URL."""
 
 import re
 import sys
 import tomllib
 import zipfile
 
+import pandas as pd
 import pytest
 import yaml
 from conftest import ROOT, command, stored_notebooks, succeeds
@@ -20,6 +21,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
         ("import idslab.cli", {"numpy", "pandas", "torch"}),
         ("import idslab; idslab.load('ciciot2023', source='practice')", {"torch", "sklearn"}),
         ("import idslab; idslab.LMClassifier().fit([[0], [1]], [0, 1]); idslab.audit", {"torch"}),
+        ("import idslab.models.baselines as b; b.baseline('XGBoost')", {"xgboost"}),
     ],
 )
 def test_heavy_packages_are_imported_only_when_needed(code, absent):
@@ -45,8 +47,29 @@ def test_every_dependency_is_pinned_within_its_range():
             assert pins[wanted.name] in wanted.specifier
 
 
+def install(what, folder, monkeypatch):
+    """Install the kit alone, ahead of the checkout, and return its command and a place to work."""
+    site, work = folder / "site", folder / "mon cours d'été"
+    succeeds(command(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, what))
+    monkeypatch.setenv("PYTHONPATH", str(site))
+    work.mkdir()
+    where = "from idslab.runner.lessons import notebooks_folder as f; print(f())"
+    assert succeeds(command(sys.executable, "-c", where, cwd=work)).startswith(str(site))
+    return site / "bin" / "idslab", work
+
+
+def trains_and_detects(idslab, work, data):
+    """Run the README's two commands on a real flood."""
+    flood = data / "captures" / "syn-flood-ecn.pcapng"
+    train = ["train", "cicids2017-corrected", "--columns-of", flood, "--out", "ids.detector"]
+    succeeds(command(idslab, *train, "--epochs", 1, cwd=work))
+    succeeds(command(idslab, "detect", "ids.detector", flood, "--out", "found.csv", cwd=work))
+    found = pd.read_csv(work / "found.csv")
+    assert len(found) == 9_705 and found["predicted"].notna().all()
+
+
 @pytest.mark.slow
-def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
+def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch, real_data):
     succeeds(command(sys.executable, "-m", "build", "--outdir", tmp_path, ROOT))
     (wheel,) = tmp_path.glob("*.whl")
     names = zipfile.ZipFile(wheel).namelist()
@@ -54,14 +77,16 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch):
     assert {name for name in names if name.endswith(".ipynb")} == stored
     assert all(name.startswith("idslab") and not name.endswith((".csv", "+.txt")) for name in names)
 
-    site, folder = tmp_path / "site", tmp_path / "mon cours d'été"
-    succeeds(command(sys.executable, "-m", "pip", "install", "--no-deps", "--target", site, wheel))
-    monkeypatch.setenv("PYTHONPATH", str(site))
-    folder.mkdir()
-    where = "from idslab.runner.lessons import notebooks_folder as f; print(f())"
-    assert succeeds(command(sys.executable, "-c", where, cwd=folder)).startswith(str(site))
-    (folder / "plan.yml").write_text("lessons: [00]\nparameters: {size: quick, source: practice}")
+    idslab, work = install(wheel, tmp_path, monkeypatch)
+    trains_and_detects(idslab, work, real_data)
+    (work / "plan.yml").write_text("lessons: [00]\nparameters: {size: quick, source: practice}")
     for words in (["init", "leçons"], ["run", "04", "-p", "size=quick"], ["batch", "plan.yml"]):
-        succeeds(command(site / "bin" / "idslab", *words, cwd=folder))
-    assert len(list(folder.rglob("results.json"))) == 2
-    assert (folder / "leçons" / "00_start_here.ipynb").exists()
+        succeeds(command(idslab, *words, cwd=work))
+    assert len(list(work.rglob("results.json"))) == 2
+    assert (work / "leçons" / "00_start_here.ipynb").exists()
+
+
+@pytest.mark.slow
+def test_a_git_url_works_outside_the_checkout(tmp_path, monkeypatch, real_data):
+    """pip clones, so this tries what is committed."""
+    trains_and_detects(*install(f"git+{ROOT.as_uri()}", tmp_path, monkeypatch), real_data)
