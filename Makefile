@@ -44,8 +44,7 @@ slides: .venv/ready
 	$(BIN)/python scripts/build_slides.py
 
 $(BIN)/python:
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "idslab needs Python 3.11 or newer: try make PYTHON=python3.12")'
-	$(PYTHON) -m venv .venv
+	$(PYTHON) scripts/make_venv.py
 
 .venv/ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
