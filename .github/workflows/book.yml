@@ -26,7 +26,7 @@ jobs:
           python-version: "3.11"
       # The book is built from stored notebooks, so it needs neither torch nor data.
       - run: pip install --constraint constraints.txt furo myst-nb sphinx sphinx-mathjax-offline
-      - run: python scripts/build_book.py
+      - run: PYTHONPATH=. python scripts/build_book.py
       - uses: actions/upload-pages-artifact@v5
         with:
           path: build/book
