@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 import idslab
 from idslab.cli import main
 from idslab.errors import IdslabError
-from idslab.evaluation import probes, scores
+from idslab.evaluation import cost, probes, scores
 from idslab.evaluation.compare import differences
 
 
@@ -172,6 +172,13 @@ def test_compare_takes_named_splits_and_further_measures():
         "DoS": {"Benign", "Scan"},
         "Scan": {"Benign", "DoS"},
     }
+
+
+def test_times_come_from_the_clock_that_is_given():
+    flows, tree = idslab.load(clean(), label="y"), DecisionTreeClassifier()
+    results = idslab.compare({"tree": tree}, flows, 1, clock=iter([10, 13, 20]).__next__)
+    assert results.loc[0, ["training_seconds", "testing_seconds"]].tolist() == [3, 7]
+    assert cost.seconds(lambda: None, 2, iter([0, 5, 6, 8]).__next__) == 2
 
 
 def test_alarms_a_day():

@@ -28,6 +28,7 @@ def compare(
     seed: int = 0,
     test: float = 0.2,
     measure: Measure | None = None,
+    clock: Callable[[], float] = perf_counter,
 ) -> pd.DataFrame:
     """Return a row for each split and detector, with its scores and its times.
 
@@ -37,6 +38,7 @@ def compare(
         splits: How many random splits to make, each with the share `test` of test rows. Or sides
             of your own, such as `split_by_time` and `leave_out` give, in a list or by name.
         measure: Adds columns, such as the recall of one class.
+        clock: Gives the times. `time.process_time` leaves out what other programs take.
     """
     if not (isinstance(flows, Flows) and isinstance(detectors, Mapping) and detectors):
         raise IdslabError('Call compare({"a name": a_detector, ...}, idslab.load(...)).')
@@ -50,7 +52,7 @@ def compare(
         raise IdslabError("compare needs at least one split, and test rows in each.")
     rows = []
     for (k, name), key in progress(list(product(enumerate(named), detectors)), "Comparing"):
-        result = _trial(_fresh(detectors[key], seed + k), flows, named[name], measure)
+        result = _trial(_fresh(detectors[key], seed + k), flows, named[name], measure, clock)
         rows.append({"split": name, "detector": key, **result})
     return pd.DataFrame(rows)
 
@@ -63,14 +65,14 @@ def _fresh(detector: Any, seed: int) -> Detector:
 
 
 def _trial(
-    detector: Detector, flows: Flows, sides: np.ndarray, measure: Measure | None
+    detector: Detector, flows: Flows, sides: np.ndarray, measure: Measure | None, clock: Callable
 ) -> dict[str, Any]:
     features, truth = flows.features[sides == TEST], flows.labels[sides == TEST]
-    began = perf_counter()
+    began = clock()
     detector.fit(flows.features[sides == TRAIN], flows.labels[sides == TRAIN])
-    trained = perf_counter()
+    trained = clock()
     predicted = detector.predict(features)
-    tested = perf_counter()
+    tested = clock()
     result = scores.summary(truth, predicted)
     if detector.benign_:
         alarm, is_attack = (

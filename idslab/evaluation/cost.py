@@ -49,11 +49,13 @@ def stored_kilobytes(model: Any) -> float:
     return len(pickle.dumps(model)) / 1e3
 
 
-def seconds(work: Callable[[], object], repeats: int = 1) -> float:
+def seconds(
+    work: Callable[[], object], repeats: int = 1, clock: Callable[[], float] = time.perf_counter
+) -> float:
     """Time some work. With repeats, return the fastest: the others were held up."""
     times = []
     for _ in range(repeats):
-        start = time.perf_counter()
+        start = clock()
         work()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
