@@ -3,7 +3,8 @@
 import pandas as pd
 
 # "Lightweight MLP-Based Feature Extraction with Linear Classifier for Intrusion Detection System
-# in Internet of Things", Tables 7 and 8.
+# in Internet of Things", Electronics 15(8), 1604 (2026), doi:10.3390/electronics15081604.
+# Its Tables 7 and 8.
 LIGHTWEIGHT_MLP = pd.DataFrame(
     [
         [0.9921, 0.9922, 13_573, 13_376, 26_752, 54.4, 43.67, 0.05],
@@ -42,26 +43,31 @@ LIGHTWEIGHT_MLP_CLASSES = {
     },
 }
 
-# The other models of its Table 8, which it quotes from their own papers.
-QUOTED_MODELS = pd.DataFrame(
+# Its Table 8, as printed. The rows of the other models appear to come from their own papers.
+TABLE_8 = pd.DataFrame(
     [
-        ["cicids2017", "DL-BiLSTM", 0.9967, 1_654, 610_800],
-        ["cicids2017", "CL-SKD", 0.9984, 14_494, 145_297_408],
-        ["nsl-kdd", "CL-SKD", 0.9755, 14_494, 145_297_408],
-        ["nsl-kdd", "LNet-SKD", 0.9866, 4_940, 194_580],
-        ["nsl-kdd", "IRNet-MBSKD", 0.9879, 5_070, 198_650],
-        ["ciciot2023", "DL-BiLSTM", 0.9313, 1_988, 628_800],
-        ["ciciot2023", "FBMP-IDS", 0.9135, 206_602, None],
+        ["cicids2017", "DL-BiLSTM", 0.9967, 0.9954, 0.9967, 0.9959, 1_654, 610_800],
+        ["cicids2017", "CL-SKD", 0.9984, 0.9984, 0.9984, 0.9984, 14_494, 145_297_408],
+        ["cicids2017", "lightweight MLP", 0.9985, 0.9989, 0.9985, 0.9993, 13_573, 26_752],
+        ["nsl-kdd", "CL-SKD", 0.9755, 0.9750, 0.9755, 0.9749, 14_494, 145_297_408],
+        ["nsl-kdd", "LNet-SKD", 0.9866, 0.9522, 0.8568, 0.8903, 4_940, 194_580],
+        ["nsl-kdd", "IRNet-MBSKD", 0.9879, 0.9537, 0.8733, 0.9132, 5_070, 198_650],
+        ["nsl-kdd", "lightweight MLP", 0.9921, 0.9924, 0.9921, 0.9922, 13_573, 26_752],
+        ["ciciot2023", "DL-BiLSTM", 0.9313, 0.9180, 0.9313, 0.9194, 1_988, 628_800],
+        ["ciciot2023", "FBMP-IDS", 0.9135, 0.7741, None, None, 206_602, None],
+        ["ciciot2023", "lightweight MLP", 0.9845, 0.9845, 0.9845, 0.9841, 14_662, 28_928],
     ],
-    columns=["dataset", "model", "accuracy", "parameters", "FLOPs"],
+    columns=["dataset", "model", "accuracy", "precision", "recall", "f1", "parameters", "FLOPs"],
 )
+QUOTED_MODELS = TABLE_8.query("model != 'lightweight MLP'")
 
 # Zhao et al., Scientific Reports 15, 5159 (2025): the gains of MLP-AS over the plain MLP.
 MLP_AS_GAINS = pd.DataFrame(
     {"f1": [0.1893, 0.2657], "recall": [0.2623, 0.3754]}, index=["Botnet ARES", "PortScan"]
 )
 
-# Kuang and Kuang, PLoS One 20(10): e0333899 (2025), on UNSW-NB15.
+# Kuang and Kuang, PLoS One 20(10): e0333899 (2025), on UNSW-NB15. Its text doesn't say how the
+# scores are averaged over the classes.
 LEVENBERG_MARQUARDT = {
     "accuracy": 0.997,
     "precision": 0.9993,
@@ -69,5 +75,21 @@ LEVENBERG_MARQUARDT = {
     "f1": 0.9993,
     "f05": 0.9993,
     "validation_mse": 1.0343e-9,
-    "sttl_correlation": 0.62,
+}
+
+# The 13 correlations with "attack" that its text gives.
+LEVENBERG_MARQUARDT_CORRELATIONS = {
+    "sttl": 0.62,
+    "ct_state_ttl": 0.48,
+    "state": 0.46,
+    "ct_dst_sport_ltm": 0.37,
+    "rate": 0.34,
+    "proto": 0.008,
+    "is_ftp_login": -0.0088,
+    "tcprtt": -0.025,
+    "sinpkt": -0.16,
+    "dmean": -0.3,
+    "dwin": -0.34,
+    "dload": -0.35,
+    "swin": -0.36,
 }

@@ -2,8 +2,9 @@
 # # The lightweight MLP paper, in full
 #
 # Our version of each experimental table and figure of "Lightweight MLP-Based Feature Extraction
-# with Linear Classifier for Intrusion Detection System in Internet of Things".
-# [Lesson 2](../02_lightweight_mlp.ipynb) explains the model.
+# with Linear Classifier for Intrusion Detection System in Internet of Things", Electronics 15(8),
+# 1604 (2026), doi:10.3390/electronics15081604. [Lesson 2](../02_lightweight_mlp.ipynb) explains the
+# model.
 #
 # **The paper's protocol:** its classes, a random 80/20 split, min-max scaling, and 100 epochs of
 # AdamW at a rate of 0.003 in batches of 128. It doesn't mention repeats, so we keep them and let
@@ -96,6 +97,9 @@ plt.show()
 
 # %% [markdown]
 # ## Figure 4: confusion matrices
+#
+# On the test rows of the first split. A row is a true class, and whatever lies off the diagonal is
+# a mistake. The largest are Hulk taken for benign in CICIDS2017, and DoS for DDoS in CICIoT2023.
 
 # %%
 # Figure: The confusion matrices are nearly diagonal, except for Hulk in CICIDS2017, and for DoS and
@@ -121,21 +125,25 @@ for column, (name, (model, data)) in zip(axes.T, first.items(), strict=True):
 # %% [markdown]
 # ## Table 7: size and cost
 #
-# First the networks that we trained, with median times on one core.
+# First the networks that we trained. `rows` counts the training and the test rows together, and the
+# times are medians over the splits, on one core. They go by the wall clock, so other work on the
+# machine lengthens them.
 
 # %% tags=["timings"]
+counts = dict.fromkeys(["parameters", "MACs", "FLOPs"], int)
 costs = pd.DataFrame(
     {
         name: cost.network_cost(model.network_, model.n_features_in_)
         for name, (model, _) in first.items()
     }
-).T
+).T.astype(counts)
 typical = runs.xs("paper", level="protocol").groupby("dataset").median()
-costs.join(typical[["rows", "train s", "test s"]]).round(2)
+costs.join(typical[["rows", "train s", "test s"]].astype({"rows": int})).round(3)
 
 # %% [markdown]
 # The paper's three parameter counts come out of these shapes. NSL-KDD's needs 38 inputs, so no text
-# columns. CICIDS2017's needs a first layer of 156 units, not the stated 128.
+# columns. CICIDS2017's needs a first layer of 156 units, not the stated 128. The counts below are
+# ours, and equal the paper's.
 
 # %%
 shapes = {
@@ -149,43 +157,62 @@ from_shapes = pd.DataFrame(
         for name, s in shapes.items()
     }
 ).T
-counts = ["parameters", "MACs", "FLOPs"]
-assert (from_shapes[counts] == published.LIGHTWEIGHT_MLP[counts]).all(axis=None), (
+assert from_shapes[list(counts)].eq(published.LIGHTWEIGHT_MLP[list(counts)]).all(axis=None), (
     "Restore the shapes above."
 )
-both = {"from the shape": from_shapes, "the paper's": published.LIGHTWEIGHT_MLP.iloc[:, 2:]}
-lesson.beside_paper(pd.concat(both).round(2))
+table_7 = published.LIGHTWEIGHT_MLP[["kB", "train s", "test s"]].add_prefix("the paper's ")
+lesson.beside_paper(from_shapes.astype(counts).join(table_7).round(2))
 
 # %% [markdown]
 # ## Table 8: accuracy against FLOPs
 #
-# The other models were not run, by the paper or by us. Their figures are quoted from their own
-# papers, with their own rows, classes and splits. FBMP-IDS has no FLOP count, so it is in the table
-# only.
+# First the table as the paper prints it. The paper doesn't say that it ran the other models, and
+# their figures appear to come from their own papers, with their own rows, classes and splits.
+# [The rivals' companion](rivals.ipynb) runs three of them on the same rows as the MLP.
 
 # %%
-# Figure: Our accuracy and the paper's against FLOPs, beside the figures that it quotes for other
-# models.
-lesson.beside_paper(published.QUOTED_MODELS)
+table_8 = published.TABLE_8.set_index(["dataset", "model"])
+forms = dict.fromkeys(table_8, "{:.2%}") | dict.fromkeys(["parameters", "FLOPs"], "{:,.0f}")
+printed = table_8.apply(lambda column: column.map(forms[column.name].format, na_action="ignore"))
+lesson.beside_paper(printed.fillna("not given"))
+
+# %% [markdown]
+# Its FLOPs are not all counted alike. CL-SKD's 145,297,408 are for a batch of 1,024 flows, and
+# count one for each MAC and four for each of 5,632 normalised values. By the paper's own rule of
+# twice the MACs, one flow takes 238,728, and that is what we draw. DL-BiLSTM's come to over 300 for
+# each parameter, so they too may be for more than one flow; we can't check, and draw them as
+# printed. FBMP-IDS has no count to draw. The MLP's counts are those of Table 7.
+
+# %%
+# Figure: The lightweight MLP needs several times fewer FLOPs than any model that the paper quotes,
+# and our accuracy reaches the paper's only on NSL-KDD.
+markers = {"DL-BiLSTM": "v", "CL-SKD": "D", "LNet-SKD": "^", "IRNet-MBSKD": "x"}
+quoted = published.QUOTED_MODELS.dropna(subset="FLOPs")
+one_flow = 2 * (quoted["FLOPs"] / 1024 - 4 * 5632)
+quoted = quoted.assign(FLOPs=quoted["FLOPs"].mask(quoted["model"] == "CL-SKD", one_flow))
 fig, axes = plt.subplots(1, 3, figsize=(11, 3.8), sharex=True)
+legend = {}
 for ax, name in zip(axes, lesson.datasets, strict=True):
-    ax.semilogx(costs["FLOPs"][name], typical["accuracy"][name], "o", label="ours (median)")
+    points = [("MLP, ours (median)", costs["FLOPs"][name], typical["accuracy"][name], "oC0")]
     if lesson.as_published:
-        ax.plot(
-            *published.LIGHTWEIGHT_MLP.loc[name, ["FLOPs", "accuracy"]], "s", label="the paper's"
-        )
-        quoted = published.QUOTED_MODELS.query("dataset == @name").dropna()
-        for row, marker in zip(quoted.itertuples(), "^vD", strict=False):
-            ax.plot(
-                row.FLOPs, row.accuracy, marker, color=plots.GREY, label=f"{row.model} (quoted)"
-            )
+        claimed = published.LIGHTWEIGHT_MLP.loc[name, ["FLOPs", "accuracy"]]
+        points.append(("MLP, the paper's", *claimed, "sC1"))
+        for row in quoted.query("dataset == @name").itertuples():
+            style = markers[row.model] + "k"
+            points.append((f"{row.model}, quoted", row.FLOPs, row.accuracy, style))
+    for meaning, flops, accuracy, style in points:
+        (legend[meaning],) = ax.semilogx(flops, accuracy, style)
     ax.set(title=lesson.title(name), xlabel="FLOPs a flow (log scale)", ylabel="accuracy")
-    ax.legend(
-        loc="upper center", bbox_to_anchor=(0.5, -0.3), ncols=2, fontsize=8, columnspacing=0.5
-    )
+    ax.set_xticks([1e4, 1e5, 1e6], ["10,000", "100,000", "1,000,000"])
+    ax.margins(y=0.1)
+fig.legend(legend.values(), legend, loc="outside lower center", ncols=6)
+plt.show()
 
 # %% [markdown]
 # ## The paper's figures beside ours
+#
+# First the headline scores, under the paper's protocol and the kit's. Then each class, on the first
+# split under the paper's.
 
 # %%
 ranges = runs.groupby(["dataset", "protocol"], sort=False)[["accuracy", "weighted_f1", "macro_f1"]]
@@ -228,6 +255,6 @@ lesson.beside_paper(
 #   need far more than our 4,000 training rows to find. [Lesson 6](../06_auditing_a_result.ipynb)
 #   shows that this column appears to record the date.
 # - **F1.** The paper's headline F1 is close to its accuracy and well above the mean of its own
-#   per-class scores, so it appears to be weighted. Compare it with our weighted F1. For CICIDS2017
-#   it is above both the precision and the recall beside it, and that row of Table 8 repeats the
-#   size of the NSL-KDD network, so the row may hold a slip.
+#   per-class scores, so it appears to be weighted. Compare it with our weighted F1. In Table 8
+#   above, its F1 for CICIDS2017 is higher than both the precision and the recall beside it, and
+#   that row repeats the size of the NSL-KDD network, so the row may hold a slip.

@@ -8,7 +8,11 @@
 #
 # **The paper's protocol:** seven classes of CICIDS2017, constant and highly correlated columns
 # dropped, quantile scaling, and a 60/20/20 split. We drop repeats and keep twins on one side. Every
-# setting that the paper leaves open is ours, and all but the last experiment use 14 × 14 images.
+# setting that the paper leaves open is ours.
+#
+# **Ours is a smaller experiment.** Our MLP-AS works on 14 × 14 images, and is over 100 times
+# smaller than our reconstruction of the paper's 224 × 224 network, which has a section of its own.
+# Our rows are a sample of about 1% of the dataset.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -44,6 +48,9 @@ n_epochs, n_splits = epochs or lesson.by_size(1, 10, 10), splits or lesson.by_si
 
 # %% [markdown]
 # ## Table 1: the classes and the inputs
+#
+# The rows of each class on each side of the first split. Infiltration has so few that one flow more
+# or less moves its recall by a seventh.
 
 # %%
 flows = lesson.load("cicids2017", classes="mlp-as", class_rows=25_000)
@@ -62,7 +69,7 @@ pd.crosstab(
 #
 # At **equal epochs** each variant trains for the same number. At **equal time** the cheaper ones
 # get more, by factors fixed in advance so that the results don't depend on the machine's load. The
-# measured seconds show how near to equal that is.
+# measured seconds show how near to equal that is. The tables give medians over the splits.
 #
 # The paper also mentions 25 principal components, which can't fill a 7 × 7 grid. We run them as a 5
 # × 5 variant.
@@ -120,6 +127,10 @@ medians.loc[list(plans)[:4], ["precision", "recall", "f1"]].unstack("model").rou
 
 # %% [markdown]
 # ## Figures 4 to 6: precision, recall and F1 by class
+#
+# At equal epochs the plain MLP misses Infiltration altogether. Given equal time, it finds as much
+# of it as MLP-AS does. The counts of test rows are medians over the splits, like the bars, so they
+# differ a little from those of Table 1.
 
 # %%
 # Figure: Precision, recall and F1 by class differ between the three models mainly on Infiltration.
@@ -218,8 +229,8 @@ pd.DataFrame(
 # %% [markdown]
 # ## The paper's figures beside ours
 #
-# The paper gives its gains as percentages, which we read as points. Ours are medians of the
-# differences on each split.
+# The paper says that F1 on the botnet "increased by 18.93%". We read that, and its other gains, as
+# points: +0.189. Ours are medians of the differences on each split.
 
 # %%
 gains, metrics = {}, {"rows": len(flows)}
@@ -244,8 +255,8 @@ lesson.beside_paper(pd.DataFrame(gains).T.round(3))
 # - **The gains on the botnet and the port scan** are far smaller here, because our plain MLP
 #   already scores about 0.9 on both. In the full dataset the botnet is under a thousandth of the
 #   rows, against 6% of our sample, so a plain MLP may have more trouble with it there. Belarbi et
-#   al. (arXiv:2207.02117), with the same preparation of the full data, report an F1 of 1.00 on port
-#   scans for a plain MLP.
+#   al. (arXiv:2207.02117) prune and scale the full data in the same way, but have six classes,
+#   without Infiltration, so their scores can't settle it.
 # - **The gain in macro F1** is large at equal epochs and gone at equal time. Most of it is
 #   Infiltration, with seven test rows.
 # - **MLP-S** helps here and not in the paper. The paper doesn't describe that variant, and ours
