@@ -6,9 +6,10 @@
 # We worked from the paper's text, without its tables or its code supplement.
 #
 # **The paper's protocol:** UNSW-NB15 in ten classes, 16 hidden units, squared error, a tolerance of
-# 1e-8 and 26 epochs. The rest we take from MATLAB's `trainlm`, whose plots its figures resemble:
-# tanh units, inputs from -1 to 1, and a random 70/15/15 split. It doesn't mention repeats, so we
-# keep them and let twins fall on both sides. We have 42 inputs where it has 43.
+# 1e-8 and 26 epochs. Its text names no activation. That and the rest we take from MATLAB's
+# `trainlm`, whose plots its figures resemble: tanh units, inputs from -1 to 1, and a random
+# 70/15/15 split. It doesn't mention repeats, so we keep them and let twins fall on both sides. We
+# have 42 inputs where it has 43.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -23,7 +24,7 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from sklearn.metrics import fbeta_score, precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support
 
 import idslab
 from idslab.course.lesson import start
@@ -74,12 +75,15 @@ def fit(data: Prepared, k: int) -> idslab.LMClassifier:
 
 
 def score(model: object, data: Prepared) -> dict:
-    """Precision, recall, F1 and F0.5 are weighted by class size, as the paper's appear to be."""
+    """Score the test rows. Precision, recall and F0.5 are weighted by class size, unless macro."""
     truth, predicted = data.y_test, model.predict(data.X_test)
-    weighted = {"average": "weighted", "zero_division": 0}
-    precision, recall, _, _ = precision_recall_fscore_support(truth, predicted, **weighted)
-    f05 = fbeta_score(truth, predicted, beta=0.5, **weighted)
-    return scores.summary(truth, predicted) | {"precision": precision, "recall": recall, "f05": f05}
+    found = scores.summary(truth, predicted)
+    for average, prefix in {"weighted": "", "macro": "macro_"}.items():
+        precision, recall, f05, _ = precision_recall_fscore_support(
+            truth, predicted, beta=0.5, labels=np.unique(truth), average=average, zero_division=0
+        )
+        found |= {f"{prefix}precision": precision, f"{prefix}recall": recall, f"{prefix}f05": f05}
+    return found
 
 
 data = ready(flows.features, flows.labels, 0)
@@ -111,6 +115,16 @@ ax.set(title="Each feature against attack or normal", xlabel="feature", ylabel="
 plt.show()
 
 # %% [markdown]
+# The paper's text gives 13 of these correlations. They need no model, so they test whether we have
+# the same data. Most have a similar size, but three are over 0.1 apart, so the paper's rows appear
+# not to be ours.
+
+# %%
+both = pd.Series(published.LEVENBERG_MARQUARDT_CORRELATIONS).to_frame("the paper's")
+both["ours"] = correlation
+lesson.beside_paper(both.assign(difference=both["ours"] - both["the paper's"]).round(3))
+
+# %% [markdown]
 # ## Figure 2: the errors
 #
 # Nine targets in ten are zero, so most errors are near zero even for a poor classifier. The log
@@ -130,7 +144,8 @@ plt.show()
 # %% [markdown]
 # ## Figures 3 and 4: the course of training
 #
-# The test rows are watched, and choose nothing.
+# The three errors fall together, so the network is not overfitting, and it is still improving when
+# the epochs run out. The test rows are watched, and choose nothing.
 
 # %%
 # Figure: The error, the gradient, the damping and the validation failures at each epoch.
@@ -158,6 +173,10 @@ plt.show()
 
 # %% [markdown]
 # ## Figure 5: ROC curves
+#
+# Each curve sets one class against the rest, and the legend gives the area under it. The network
+# ranks unseen rows about as well as its training rows. Worms has so few rows that its curve moves
+# in steps.
 
 # %%
 # Figure: The ROC curves of the ten classes are much the same on training, validation and test rows.
@@ -189,6 +208,9 @@ plt.show()
 
 # %% [markdown]
 # ## Figure 7: the confusion matrix
+#
+# A row is a true class. Normal and Generic are mostly found, while most DoS is taken for Exploits.
+# An empty column is a class that the network never predicts, however good its ROC curve.
 
 # %%
 # Figure: The large classes are mostly found, and several rare ones are almost never predicted.
@@ -200,7 +222,7 @@ plots.confusion(data.y_test, model.predict(data.X_test), "The LM network, on the
 # On the first split. Every model, the LM network included, tries three values of one setting and
 # keeps the best macro F1 on the validation rows. The SVM gets fewer rows, as the table shows,
 # because its time grows faster than their square. F0.5 is like F1, but counts precision more than
-# recall.
+# recall. Precision, recall and F0.5 are weighted by class size, unless they are called macro.
 
 # %%
 names = ["logistic regression", "SVM", "random forest", "XGBoost", "gradient-descent ANN"]
@@ -255,8 +277,8 @@ plt.show()
 # %% [markdown]
 # ## Other set-ups
 #
-# The first two rows repeat on several splits. The others are single runs, and the last two leak on
-# purpose, to see what a 43rd input could do.
+# The first two rows are medians over several splits. The others are single runs, and the last two
+# leak on purpose, to see what a 43rd input could do.
 
 # %%
 cleaned = lesson.load("unsw-nb15")
@@ -276,7 +298,7 @@ for name, (features, labels, options, repeats) in setups.items():
             "validation_mse": min(trained.history_["validation_loss"])
         }
 runs = pd.DataFrame(runs).T
-runs.groupby(level=0, sort=False).median().round(3)
+runs.groupby(level=0, sort=False).median()[["accuracy", "macro_f1", "validation_mse"]].round(3)
 
 # %% [markdown]
 # None comes near the paper's validation error of about 1e-9. One set-up that would produce a very
@@ -300,6 +322,10 @@ print(f"Training MSE with the answer as a 43rd input: {copied.history['loss'][-1
 
 # %% [markdown]
 # ## The paper's figures beside ours
+#
+# The paper's text doesn't say how its precision, recall and F scores are averaged over the classes.
+# They can't be weighted by class size: weighted recall always equals accuracy, and it gives 99.93%
+# and 99.7%. So we show both averages, under its protocol.
 
 # %%
 ceiling = probes.ceiling(flows.features, flows.labels)
@@ -311,12 +337,20 @@ for column in ["accuracy", "macro_f1"]:
     metrics |= {f"tuned_{name}_{column}": value for name, value in rivals[column].items()}
 lesson.record(metrics)
 
-ours = runs.loc["paper"].rename(columns={"weighted_f1": "f1"}).agg(["median", "min", "max"]).T
-ours.loc["sttl_correlation", "median"] = correlation["sttl"]
-table = (
-    pd.Series(published.LEVENBERG_MARQUARDT).to_frame("the paper's").join(ours.add_prefix("our "))
+compared = {"accuracy": ("accuracy", "accuracy")}  # a row's name: the paper's score, and ours
+for name in ["precision", "recall", "f1", "f05"]:
+    compared[f"{name}, ours weighted"] = name, name.replace("f1", "weighted_f1")
+    compared[f"{name}, ours macro"] = name, f"macro_{name}"
+compared["validation MSE"] = "validation_mse", "validation_mse"
+table = pd.DataFrame(
+    [
+        [published.LEVENBERG_MARQUARDT[theirs], *runs[ours]["paper"].agg(["median", "min", "max"])]
+        for theirs, ours in compared.values()
+    ],
+    index=list(compared),
+    columns=["the paper's", "our median", "our min", "our max"],
 )
-lesson.beside_paper(table.map("{:.4g}".format, na_action="ignore").fillna(""))
+lesson.beside_paper(table.map("{:.4g}".format))
 print(f"The ceiling on accuracy for these {len(flows):,} rows is {ceiling:.3f}.")
 
 # %% [markdown]
@@ -324,7 +358,7 @@ print(f"The ceiling on accuracy for these {len(flows):,} rows is {ceiling:.3f}."
 #
 # - **Accuracy.** On this file no model can pass the ceiling printed above, because identical rows
 #   carry different labels. That doesn't bound the paper's own data, which is larger: the four class
-#   counts that it quotes add up to 101,773, and its correlation for `sttl` differs from ours.
+#   counts that it quotes add up to 101,773.
 # - **The mean squared error.** An error of 1e-9 on one-hot targets leaves no room for even one
 #   misclassified row among the validation rows, so the paper's MSE and its 99.7% can hardly
 #   describe the same outputs. A target that is also an input would produce a very small error and R
