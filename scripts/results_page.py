@@ -1,12 +1,17 @@
-"""Write docs/results.md from the companions' results.json files. No figure in it is typed."""
+"""Write docs/results.md and docs/ablation.png from the companions' runs. No result is typed."""
 
 import sys
 from pathlib import Path
 
+import matplotlib.pyplot as plt
+import numpy as np
+
 from idslab.course.lesson import metric_name
 from idslab.data import catalogue
-from idslab.evaluation import published
+from idslab.evaluation import plots, published
 from idslab.models.baselines import baselines
+from idslab.models.mlp_as import MLPAS
+from idslab.runner.lessons import read_notebook
 from idslab.runner.runs import read_results
 
 DOCS = Path(__file__).resolve().parent.parent / "docs"
@@ -20,9 +25,23 @@ Each paper's claims beside the kit's own figures. Ours are medians over the spli
 and highest in brackets. Each companion notebook ends with what may explain the differences, and
 the [data card](../data/README.md) says how our samples differ from the papers' data.
 
-`python scripts/results_page.py` writes this page from the `results.json` files in `docs/results/`,
-which `make notebooks` keeps in step with the companions. To report runs of your own, give it the
-`--out` folder of `idslab run papers/lightweight_mlp papers/mlp_as papers/levenberg_marquardt`.
+`python scripts/results_page.py` writes this page from the stored companions and the `results.json`
+files in `docs/results/`, which `make notebooks` keeps in step. To report runs of your own, give it
+the `--out` folder of
+`idslab run papers/lightweight_mlp papers/rivals papers/mlp_as papers/levenberg_marquardt`.
+"""
+
+RIVALS = """
+Three of the models that the paper's Table 8 quotes, on the same splits as the MLP and a forest,
+with no twins across. LNet-SKD and CL-SKD follow their authors' released code. **The DL-BiLSTM is
+our own design in its style.** The samples are small and training is short: the MLP, LNet-SKD and
+CL-SKD get a quarter of their authors' epochs. IRNet-MBSKD and FBMP-IDS stay quoted, because we know
+too little of their layers to build them.
+
+"MLP" has a tuned, falling learning rate, as the rivals do, and quantile scaling ("ranks").
+"MLP, min-max" has the paper's scaling and rate. CL-SKD and "student alone" keep CL-SKD's own
+scaling. For the forest, parameters are thresholds and FLOPs are comparisons. Times are CPU time on
+one core, and the time for a flow leaves out its scaling.
 """
 
 
@@ -34,6 +53,8 @@ class Results:
         if found is None or found["source"] != "real":
             sys.exit(f"{folder / name} has no results from real data. Run that companion first.")
         self.name, self.metrics, self.found = name, found["metrics"], found
+        home = DOCS.parent / "notebooks" / "papers" if folder == DOCS / "results" else folder / name
+        self.notebook = home / f"{name}.ipynb"
 
     def __getitem__(self, name: str) -> float:
         return self.metrics[metric_name(name)]
@@ -41,6 +62,18 @@ class Results:
     def spread(self, name: str, form: str) -> str:
         median, low, high = (format(self[f"{name}_{x}"], form) for x in ("median", "min", "max"))
         return f"{median} ({low} to {high})"
+
+    def interval(self, name: str) -> str:
+        """Write a paired difference in points."""
+        middle, low, high = (100 * self[f"{name}_{x}"] for x in ("difference", "low", "high"))
+        return f"{middle:+.2f} ({low:+.2f} to {high:+.2f})"
+
+    def times(self) -> list[dict]:
+        """Read the notebook's table of times. They vary from run to run, so they aren't metrics."""
+        outputs = [
+            x for cell in read_notebook(self.notebook).cells for x in cell.get("outputs", [])
+        ]
+        return next(x.metadata["times"] for x in outputs if "times" in x.get("metadata", {}))
 
     def heading(self, title: str) -> str:
         parameters, versions = self.found["parameters"], self.found["versions"]
@@ -80,6 +113,61 @@ def lightweight_mlp(ours: Results) -> str:
     )
 
 
+def rivals(ours: Results) -> str:
+    text = ours.heading("The lightweight MLP's rivals") + RIVALS
+    header = [
+        "Model",
+        "Accuracy",
+        "Macro F1",
+        "Parameters",
+        "FLOPs a flow",
+        "Training, s",
+        "A flow, µs",
+    ]
+    times = ours.times()
+    titles = {x["dataset"]: catalogue.get(x["dataset"]).title for x in times}
+    for name, title in titles.items():
+        rows = [
+            [
+                x["detector"],
+                ours.spread(f"{key}_accuracy", ".2%"),
+                ours.spread(f"{key}_macro_f1", ".3f"),
+                *(f"{ours[f'{key}_{count}']:,.0f}" for count in ("parameters", "FLOPs")),
+                *(f"{x[time]:.1f}" for time in ("training_seconds", "microseconds")),
+            ]
+            for x in times
+            if x["dataset"] == name and (key := f"{name}_{x['detector']}")
+        ]
+        training, test = (ours[f"{name}_{side}_rows"] for side in ("training", "test"))
+        text += f"\n**{title}:** {training:,.0f} training and {test:,.0f} test rows (medians).\n"
+        text += table(header, rows)
+    parts = ["LNet's self-distillation", "CL-SKD's stages 1 and 2", "The BiLSTM's quantisation"]
+    gains = [
+        [part, words, *(ours.interval(f"{name}_{part}_{score}") for name in titles)]
+        for part in parts
+        for score, words in {"accuracy": "accuracy", "macro_f1": "macro F1"}.items()
+    ]
+    return (
+        text
+        + "\nWhat each part adds, in points: the mean, with its paired 95% interval.\n"
+        + table(["Part", "Score", *titles.values()], gains)
+    )
+
+
+def smaller_mlp_as(ours: Results) -> str:
+    """Say how our MLP-AS experiment differs from the paper's, at its 49 inputs and 7 classes."""
+    small, large = (
+        sum(x.numel() for x in MLPAS(49, 7, geometry=geometry).parameters())
+        for geometry in ("class", "paper")
+    )
+    return (
+        f"Our MLP-AS is a 14 × 14 network with {small:,} parameters, {large / small:.0f} times "
+        "smaller than our reconstruction of the paper's 224 × 224 one.\n"
+        f"It runs on a sample of about 1% of CICIDS2017 ({ours['rows']:,.0f} rows). We read the "
+        f'paper\'s gains, such as "{published.MLP_AS_GAINS["f1"].iloc[0]:.2%}", as points.'
+    )
+
+
 def mlp_as(ours: Results) -> str:
     gains = [
         [f"{name}, {score.replace('f1', 'F1')}", f"{gain:+.3f}"]
@@ -98,7 +186,7 @@ def mlp_as(ours: Results) -> str:
     tuned = [[name, f"{value:.3f}"] for name, value in ours.tuned("macro_f1").items()]
     return (
         ours.heading("MLP-AS")
-        + f"\nThe CICIDS2017 sample ({ours['rows']:,.0f} rows; {PROTOCOLS['kit']}).\n"
+        + f"\n{smaller_mlp_as(ours)}\nThe protocol is the kit's: {PROTOCOLS['kit']}.\n"
         + table(["Gain over the MLP", "Paper's", "Ours, equal epochs", "Ours, equal time"], gains)
         + table(["Variant", "Our macro F1, equal epochs", "Our macro F1, equal time"], variants)
         + table(["Tuned model, first split", "Our macro F1"], tuned)
@@ -106,19 +194,21 @@ def mlp_as(ours: Results) -> str:
 
 
 def levenberg_marquardt(ours: Results) -> str:
-    names = {
-        "accuracy": "Accuracy",
-        "precision": "Precision (weighted)",
-        "recall": "Recall (weighted)",
-        "f1": "F1 (weighted)",
-    }
-    names |= {"f05": "F0.5 (weighted)", "validation_mse": "Validation MSE"}
+    compared = {"Accuracy": ("accuracy", "accuracy")}  # the paper's score, and ours
+    for score, title in {
+        "precision": "Precision",
+        "recall": "Recall",
+        "f1": "F1",
+        "f05": "F0.5",
+    }.items():
+        compared[f"{title}, ours weighted"] = score, score.replace("f1", "weighted_f1")
+        compared[f"{title}, ours macro"] = score, f"macro_{score}"
+    compared["Validation MSE"] = "validation_mse", "validation_mse"
     rows = [
-        [title, f"{published.LEVENBERG_MARQUARDT[score]:.4g}"]
-        + [ours.spread(f"{key}_{score.replace('f1', 'weighted_f1')}", ".3f") for key in PROTOCOLS]
-        for score, title in names.items()
+        [title, f"{published.LEVENBERG_MARQUARDT[theirs]:.4g}"]
+        + [ours.spread(f"{key}_{score}", ".3f") for key in PROTOCOLS]
+        for title, (theirs, score) in compared.items()
     ]
-    rows += [["Macro F1", "not given", *(ours.spread(f"{k}_macro_f1", ".3f") for k in PROTOCOLS)]]
     header = [f"Ours: {text} ({ours[f'{key}_rows']:,.0f} rows)" for key, text in PROTOCOLS.items()]
     f1 = ours.tuned("macro_f1")
     tuned = [[name, f"{x:.3f}", f"{f1[name]:.3f}"] for name, x in ours.tuned("accuracy").items()]
@@ -126,15 +216,58 @@ def levenberg_marquardt(ours: Results) -> str:
         ours.heading("Levenberg-Marquardt")
         + "\nUNSW-NB15's official testing file. With its repeats, conflicting labels hold any "
         + f"model's accuracy over the whole file to {ours['ceiling']:.3f}.\n"
+        + "The paper's text doesn't say how it averages over the classes. It can't be by "
+        + "their size, since weighted recall equals accuracy.\n"
         + table(["Score", "Paper's", *header], rows)
         + table(["Tuned model, first split, repeats kept", "Our accuracy", "Our macro F1"], tuned)
     )
 
 
 def page(folder: Path = DOCS / "results") -> str:
-    sections = (lightweight_mlp, mlp_as, levenberg_marquardt)
+    sections = (lightweight_mlp, rivals, mlp_as, levenberg_marquardt)
     return INTRO + "".join(section(Results(folder, section.__name__)) for section in sections)
 
 
+def draw_ablation(folder: Path = DOCS / "results") -> plt.Figure:
+    """Draw the README's figure: MLP-AS against a plain MLP, at equal epochs and at equal time."""
+    ours = Results(folder, "mlp_as")
+    plots.use_style()
+    figure, (left, right) = plt.subplots(1, 2, figsize=(10.5, 3.7))
+
+    def ranges(ax: plt.Axes, names: list[str], shift: float = 0, **style: str) -> None:
+        median, low, high = (
+            np.array([ours[f"{n}_{x}"] for n in names]) for x in ("median", "min", "max")
+        )
+        ax.errorbar(
+            median, np.arange(len(names)) + shift, xerr=[median - low, high - median], **style
+        )
+
+    variants = ["MLP", "MLP-A", "MLP-S", "MLP-AS", "MLP, equal time"]
+    ranges(left, [f"{name}_macro_f1" for name in variants], fmt="o", color="black")
+    left.set(
+        title="At equal epochs, and the plain MLP at equal time",
+        xlabel="macro F1: median and range of the splits",
+    )
+    gains = published.MLP_AS_GAINS["f1"]
+    right.plot(gains, np.arange(len(gains)) - 0.2, "D", color=plots.GREY, label="the paper's")
+    for shift, marker, rule in [(0, "o", "equal epochs"), (0.2, "s", "equal time")]:
+        names = [f"{name}_f1_gain_{rule}" for name in gains.index]
+        ranges(right, names, shift, fmt=marker, label=f"ours, {rule}")
+    right.axvline(0, color="black", lw=0.8)
+    right.set(
+        title="The gain of MLP-AS over a plain MLP", xlabel="difference in F1: median and range"
+    )
+    right.legend(loc="center", bbox_to_anchor=(0.66, 0.52), frameon=True, framealpha=1)
+    for ax, names in [(left, variants), (right, list(gains.index))]:
+        ax.set_yticks(range(len(names)), names)
+        ax.set_ylim(len(names) - 0.5, -0.5)
+        ax.locator_params(axis="x", nbins=6)
+        ax.grid(axis="x")
+    figure.supxlabel(smaller_mlp_as(ours), fontsize=10)
+    return figure
+
+
 if __name__ == "__main__":
-    (DOCS / "results.md").write_text(page(*map(Path, sys.argv[1:])), encoding="utf-8")
+    given = [Path(folder) for folder in sys.argv[1:]]
+    (DOCS / "results.md").write_text(page(*given), encoding="utf-8")
+    draw_ablation(*given).savefig(DOCS / "ablation.png")
