@@ -113,7 +113,7 @@ def badly_shown(html):
     return found + [x for row in rows if all_whole(row) for x in row if float(x) > 1]
 
 
-@every_lesson
+@every_notebook
 def test_no_table_shows_a_count_as_a_float_or_a_missing_value(path):
     for cell in code_cells(lessons.read_notebook(path)):
         for output in cell.outputs:

@@ -94,7 +94,7 @@ def _save_and_point(run: Run) -> None:
     """Save a run, and say where to look after a failure: there is no report to link to it."""
     save(run)
     if run.error and run.executed:
-        run.error += f"\nThe partial notebook is {run.file('.ipynb')}"
+        run.error += f"\nThe notebook is {run.file('.ipynb')}"
 
 
 def _new_folder() -> Path:

@@ -30,7 +30,7 @@ import idslab
 from idslab.course.lesson import start
 from idslab.data.prepare import Prepared, prepare, split
 from idslab.evaluation import plots, probes, published, scores
-from idslab.models.baselines import Candidate, baseline, tune
+from idslab.models.baselines import Candidate, available, baseline, tune
 
 lesson = start(
     uses=["unsw-nb15"],
@@ -226,7 +226,7 @@ plots.confusion(data.y_test, model.predict(data.X_test), "The LM network, on the
 
 # %%
 names = ["logistic regression", "SVM", "random forest", "XGBoost", "gradient-descent ANN"]
-candidates = {name: baseline(name, seed, lesson.by_size(1, 20, 100)) for name in names}
+candidates = available({name: baseline(name, seed, lesson.by_size(1, 20, 100)) for name in names})
 candidates["LM network"] = Candidate(
     idslab.LMClassifier(max_iter=n_steps, validation_fraction=0, random_state=seed),
     "hidden",
