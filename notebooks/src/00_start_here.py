@@ -99,7 +99,8 @@ plt.show()
 # A **flow** is one conversation boiled down to a row of numbers, called **features**: how long it
 # lasted, how many bytes went each way, how it ended. An **intrusion detection system** (IDS)
 # watches a network and raises an alarm when something looks hostile. The ones in this course are
-# classifiers: a flow goes in, and the name of a class comes out.
+# classifiers: a flow goes in, and the name of a class comes out, with a score for how hostile the
+# flow looks.
 
 # %%
 # Figure: Packets are sorted into flows, each flow becomes a row of numbers, and a detector scores

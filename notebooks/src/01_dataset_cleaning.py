@@ -167,8 +167,8 @@ print(f"{unusable.sum()} rows go, and {len(usable):,} are left.")
 # Lengths, durations and counts can't be negative. Some are.
 
 # %%
-# Figure: Two window columns are negative in thousands of rows, and a few other columns in a
-# handful.
+# Figure: Two window columns are negative in thousands of rows, and a few other columns in a few
+# dozen at most.
 negative = (usable[features] < 0).sum()
 negative = negative[negative > 0].sort_values()
 fig, ax = plt.subplots(figsize=(7, 1.3 + 0.28 * len(negative)))
@@ -485,7 +485,8 @@ lesson.check("cleaning.twin_share", twin_share)
 # <details><summary>Show the answer</summary>
 #
 # **(a).** To the tree, a test row and its twin are the same row, so holding one of them out hides
-# nothing. Overfitting is real, but twins reward it: they stop the test from showing it.
+# nothing. A large tree does overfit, or memorise its training rows, but twins reward that: they
+# stop the test from showing it.
 #
 # </details>
 

@@ -300,7 +300,7 @@ scores.per_class(data.y_test, predicted).round(3)
 # %% [markdown]
 # The tree of lesson 0 left the small classes behind. The network finds over nine in ten of every
 # class, and most of its remaining errors are between normal traffic and an attack, in either
-# direction. Two attacks are rarely confused.
+# direction. One attack is rarely taken for another.
 #
 # ## What has it learnt?
 #
@@ -393,7 +393,7 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # wrong. Its training times suggest far more rows than our samples have, and our CICIDS2017 sample
 # is rich in the hardest classes.
 #
-# Now look at the other column. On CICIDS2017 the scaling makes little difference to accuracy. On
+# Now look at the quantile column. On CICIDS2017 the scaling makes little difference to accuracy. On
 # CICIoT2023, without any change to the network, quantile scaling just about closes the gap. Before
 # you enlarge a model, look at what it is being fed. And keep a little suspicion for a gain so
 # large: lesson 6 finds out where it comes from.

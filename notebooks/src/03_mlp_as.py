@@ -122,8 +122,8 @@ plt.show()
 # ## Convolution
 #
 # A linear layer has a separate weight for every input. A **convolution** has one small patch of
-# weights, the **kernel**, and slides it across the image. At each position it multiplies the pixels
-# under the kernel by the weights, and adds them up:
+# weights, the **kernel** (no relation of a notebook's), and slides it across the image. At each
+# position it multiplies the pixels under the kernel by the weights, and adds them up:
 #
 # $$
 # \mathrm{out}[i, j] = \sum_{m} \sum_{n} \mathrm{image}[i + m,\, j + n] \; \mathrm{kernel}[m, n].
@@ -333,8 +333,8 @@ prices.round(1).astype({"parameters": int, "MACs": int})
 # still trains in less time than MLP-AS.
 
 # %%
-# Figure: MLP-AS leads the plain MLP at equal epochs, but not once the plain MLP has trained for
-# longer.
+# Figure: MLP-AS is far ahead of the plain MLP at equal epochs, but their splits overlap once the
+# plain MLP has trained for longer.
 truths = [flows.labels[each == TEST] for each in sides]
 tables = {(name, k): scores.per_class(truths[k], x) for (name, k), x in runs["predicted"].items()}
 f1 = pd.concat(tables)["f1"].unstack()  # a row for each model and split, a column for each class
@@ -348,16 +348,18 @@ lesson.record({f"{name}_macro_f1": value for name, value in by_split.median().it
 
 # %% [markdown]
 # Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, as the paper would lead
-# us to expect. But the plain MLP catches up when it is allowed to train for longer, and it does so
-# in less time. It wasn't incapable. It was unfinished.
+# us to expect. But the long MLP closes nearly all of that gap, in less time. Its median is still a
+# little lower here. The two models' dots overlap, though, and three splits can't rank them. The
+# plain MLP wasn't incapable. It was unfinished.
 #
 # The paper found that the convolutions helped and that attention alone did not. We find nearly the
 # reverse: MLP-A gains little, and our MLP-S does well with no AlexNet at all. That may be the
 # attention, or it may be the batch normalisation that came with it, or the wider MLP behind it. An
 # ablation that removes several things at once can't say which.
 #
-# Now look at the right, where one class is left out of the average. Most of the gap has gone. The
-# next figure shows how little that one class can tell us.
+# Now look at the right, where one class is left out of the average. Most of the gap at equal epochs
+# has gone, and the long MLP now has the best median. The next figure shows how little that one
+# class can tell us.
 
 # %%
 # Figure: The rarest class has so few test rows that its intervals are very wide.
@@ -469,7 +471,7 @@ lesson.check("mlp_as.macro_f1", macro_f1_of)
 # - A convolution applies the same few weights everywhere. Attention lets the input set the weights
 #   of a blend.
 # - At equal epochs MLP-AS beats the plain MLP on macro F1. With no more time than MLP-AS takes, the
-#   plain MLP does as well.
+#   plain MLP does about as well.
 # - Most of the difference comes from a class with seven test rows. Always ask for the counts.
 
 # %% [markdown]

@@ -252,10 +252,11 @@ print("a = {:.2f}, b = {:.2f}".format(*path[-1]))
 # Nothing in that function knows about curves. It needs residuals and their Jacobian, so to train a
 # network we only have to supply those.
 #
-# Our data is UNSW-NB15, with normal traffic and nine kinds of attack. We keep 15% of the rows for
-# validation and 15% for testing. LM's cost grows quickly with the number of weights, so each text
-# column becomes one integer code instead of many one-hot columns. And we scale to the range -1 to
-# 1, which suits the bend that we are about to choose.
+# Our data is UNSW-NB15, with normal traffic and nine kinds of attack, whose names are in the
+# [glossary](00_start_here.ipynb#Glossary). We keep 15% of the rows for validation and 15% for
+# testing. LM's cost grows quickly with the number of weights, so each text column becomes one
+# integer code instead of many one-hot columns. And we scale to the range -1 to 1, which suits the
+# bend that we are about to choose.
 
 # %% tags=["nbval-check-output"]
 from idslab.models.lm import check_size
@@ -389,7 +390,8 @@ print("The two agree.")
 #
 # It also knows when to stop: when the gradient or the gain from a step is negligible, when $\mu$
 # passes its limit, or when six steps in a row fail to improve the loss on the validation rows. That
-# last rule is called **early stopping**. It returns the weights that did best on those rows.
+# last rule is called **early stopping**. It returns the weights that did best on those rows. We
+# also set `max_iter`, so that it takes no more than the paper's 26 steps.
 
 # %%
 steps = max_iter or lesson.by_size(5, 26, 26)
@@ -448,7 +450,7 @@ plt.show()
 # ## How good is the detector?
 
 # %%
-# Figure: The large classes are mostly found, and several rare ones are almost never predicted.
+# Figure: The large classes are mostly found, and several rare ones are never predicted.
 predicted = model.predict(X_test)
 result = scores.summary(data.y_test, predicted)
 plots.confusion(data.y_test, predicted, "The LM network, on the test rows")
@@ -458,8 +460,8 @@ lesson.record(result)
 scores.per_class(data.y_test, predicted).round(2)
 
 # %% [markdown]
-# Accuracy is in the low eighties, and macro F1 is far below that. Several rare classes are almost
-# never predicted. Squared error counts every flow alike, so a network this small spends its few
+# Accuracy is in the low eighties, and macro F1 is far below that. Several rare classes are never
+# predicted at all. Squared error counts every flow alike, so a network this small spends its few
 # units on the large classes.
 #
 # The paper reports 99.7%. Could a better optimiser close the gap? We can answer that without

@@ -215,8 +215,8 @@ macro_f1.round(3)
 
 # %% [markdown]
 # Read along any one row and you have the kind of table that a paper prints. Read down a column and
-# you see how much that table depends on luck: one model's score moves by several points from split
-# to split.
+# you see how much that table depends on luck: one model's score can move by several points from
+# split to split.
 
 # %%
 # Figure: The two tree ensembles lead in macro F1 and in accuracy.
@@ -331,8 +331,8 @@ draw_differences(results_2, lesson.title(lesson.datasets[-1]))
 #
 # ## Class weights
 #
-# Lesson 4 left several classes of UNSW-NB15 almost never predicted. Our smaller sample is kinder to
-# them, but some still suffer. The usual remedy is to make their errors cost more. With
+# Lesson 4 left several classes of UNSW-NB15 never predicted. Our smaller sample is kinder to them,
+# but some still suffer. The usual remedy is to make their errors cost more. With
 # **balanced class weights**, each row's loss is multiplied by a factor that gives every class the
 # same total weight. We try it on the lightweight MLP.
 
@@ -474,7 +474,7 @@ lesson.check("comparing.worth_considering", worth_considering)
 # - On both datasets, tree ensembles beat the three networks. A paper without such a baseline hasn't
 #   shown that a network is needed.
 # - One split can mislead. Compare models split by split, and allow for the overlap between splits.
-# - Class weights trade false alarms for recall.
+# - Class weights buy recall on rare attacks, and pay for it in false alarms.
 # - The small models win on size, which is a real reason to choose one.
 
 # %% [markdown]

@@ -324,8 +324,8 @@ late.round(2)
 # half of the floods that it never saw, and the MLP next to none. The MLP may flag most of the web
 # attacks in one run and none in the next. Nothing in training says what to do in a region with no
 # rows, so the answer there depends on the model and even on its seed. A classifier learns the
-# attacks that it was shown, and at this threshold whatever else it catches is largely luck. [Lesson
-# 10](10_unseen_attacks.ipynb) looks for something better.
+# attacks that it was shown, and when it simply names the likeliest class, it catches others largely
+# by luck. [Lesson 10](10_unseen_attacks.ipynb) looks for something better.
 #
 # ## Are the labels right?
 #

@@ -116,8 +116,8 @@ plt.show()
 # %% [markdown]
 # With retraining, nine weights in ten can go at little cost. But a zero saves nothing by itself. It
 # still takes four bytes, and the processor still multiplies by it. To gain, we must store only the
-# survivors, each with its position, and write special code to use them. At six bytes a survivor,
-# removing 90% leaves us just over budget.
+# survivors, each with its position, and write special code to use them. At four bytes for a weight
+# and two for its position, removing 90% leaves us just over budget.
 #
 # ## Distillation
 #
@@ -397,7 +397,7 @@ lesson.record(
 )
 
 # %% [markdown]
-# The two large classes hardly notice the change, but a small class can lose a point or several of
+# The two large classes hardly notice the change, but a small class can lose a point or more of
 # recall, which may double its missed attacks. The four panels above show that this comes from the
 # smaller network, not from the integers: each int8 model is about level with its float original.
 # When you compress a model, set a limit for each class that you care about, and not only for the

@@ -366,8 +366,8 @@ for name, (gap, low, high, _) in against_forest.iterrows():
 # inside.
 #
 # We haven't caught XGBoost, which still has the best average on both scores. And look again at the
-# last column of the table of averages, which is lesson 6's false positive rate. The recipe raises
-# at least as many false alarms as the forest, and two to four times as many as XGBoost.
+# last column of the table of averages, which is lesson 6's false positive rate. Here the recipe
+# raises more false alarms than the forest, and two to four times as many as XGBoost.
 #
 # ## The price
 
@@ -380,10 +380,10 @@ price.loc[[best, *rivals]]
 
 # %% [markdown]
 # The times depend on your machine, and include the scaling. Over ten times the inputs make the
-# first layer over ten times as large, so the network grows about sixfold and takes about three
+# first layer over ten times as large, so the network grows about sixfold and takes three or four
 # times as long to train. At half a megabyte it is still a tenth of the forest, but no longer
-# lightweight, and not far below XGBoost. (The sizes leave out the table of ranks, which a network
-# needs and a tree could do without.)
+# lightweight, and over half the size of XGBoost. (The sizes leave out the table of ranks, which a
+# network needs and a tree could do without.)
 #
 # ## Where the trees still win
 #

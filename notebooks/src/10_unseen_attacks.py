@@ -419,8 +419,9 @@ plt.show()
 # %% [markdown]
 # On UNSW-NB15 the left-out forest is ahead on most families, and the isolation forest finds almost
 # nothing. `leave_out` keeps twins out of training, so these families must resemble one another: a
-# new name is not always a new attack. Generic, a class of attacks on ciphers, is the exception. The
-# table gives each family an equal vote.
+# new name is not always a new attack. Generic, a class of attacks on ciphers, is the exception:
+# there the forest trails. The next table sums up the three contests, with an equal vote for each
+# family.
 
 # %%
 everything = {"NSL-KDD": on_kdd, "Corrected CICIDS2017": on_cic, "UNSW-NB15": on_unsw}

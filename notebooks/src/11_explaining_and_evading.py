@@ -329,9 +329,9 @@ plt.show()
 lesson.record(at_a_tenth)
 
 # %% [markdown]
-# Random steps do little harm. A step of 0.1 along the gradient hides a large part of the attacks,
-# and a step of 0.2 hides most. Random moves largely cancel, while the gradient makes thirty small
-# moves all push the same way.
+# Random steps leave most of the attacks flagged. A step of 0.1 along the gradient hides a large
+# part of the attacks, and a step of 0.2 hides most. Random moves largely cancel, while the gradient
+# makes thirty small moves all push the same way.
 #
 # Before we panic, let us read the rows that got through. A flow's features are all measured from
 # the same packets, so they obey some arithmetic. We write down four rules, with a little slack for
@@ -457,8 +457,8 @@ plt.show()
 # padding hides nearly everything. A repeat after a second does the same. That doubles the packets,
 # but hardly slows the attack, since all the flows can wait at once.
 #
-# Where the bands are wide, the detectors disagree. As in lesson 9, each catches all of a capture or
-# none, so our evidence is five detectors, not a thousand flows.
+# Where the bands are wide, the detectors disagree. As in lesson 9, each catches nearly all of a
+# capture or nearly none, so our evidence is five detectors, not a thousand flows.
 #
 # How can one byte do so much? We explain a padded probe, with the same probe unpadded as its
 # baseline.
@@ -689,8 +689,9 @@ lesson.check("explaining.still_caught", still_caught)
 # 6. Why does it fire, and what would it cost to keep it quiet? (This one.)
 #
 # For a project, take one published detector, or flows from a network that you are allowed to
-# record, and answer all six. `idslab audit`, `idslab train` and `idslab detect` will start you off.
-# Report what you find, above all where it falls short.
+# record, and answer all six. The [capstone](capstone.ipynb) will start you off, as will
+# `idslab audit`, `idslab train` and `idslab detect`. Report what you find, above all where it falls
+# short.
 
 # %% [markdown]
 # ## Three quick questions
@@ -711,8 +712,8 @@ lesson.check("explaining.still_caught", still_caught)
 # </details>
 
 # %% [markdown] tags=["question"]
-# **2.** One attack moves every scaled input by 0.1. Another moves a few of them by over 0.8. Which
-# is cheaper for a real attacker?
+# **2.** One attack moves every scaled input by 0.1. Another moves only a few, but one of them by
+# over 0.8. Which is cheaper for a real attacker?
 #
 # - (a) The first, since a small change in the inputs is a cheap one.
 # - (b) The second, since the cost is the number of inputs changed.
@@ -721,8 +722,8 @@ lesson.check("explaining.still_caught", still_caught)
 # <details><summary>Show the answer</summary>
 #
 # **(c).** Neither the size of a move nor the number of inputs is what a sender pays. Our small step
-# mostly made rows that no packets could produce, while one byte of padding moved several ranks most
-# of the way.
+# mostly made rows that no packets could produce, while one byte of padding moved one rank most of
+# the way.
 #
 # </details>
 
