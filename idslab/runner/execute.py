@@ -103,16 +103,21 @@ def _papermill(run: Run, output: str, **options: Any) -> str:
     return ""
 
 
+def kernel_settings(scratch: Path) -> dict[str, Any]:
+    """Return the settings of a kernel manager that keeps its files in a scratch folder."""
+    # With no kernel folders, a user's own "python3" can't replace this environment's.
+    specs, file = KernelSpecManager(kernel_dirs=[]), str(scratch / "kernel.json")
+    # Socket files, unlike ports, can't be taken by a parallel run.
+    sockets = {"transport": "ipc", "ip": str(scratch / "socket")} if os.name == "posix" else {}
+    return {"kernel_spec_manager": specs, "connection_file": file, **sockets}
+
+
 def _kernel_manager(
     environment: dict[str, str], start_in: str, scratch: Path
 ) -> type[AsyncKernelManager]:
     class OurKernel(AsyncKernelManager):
         def __init__(self, **options: Any) -> None:
-            # With no kernel folders, a user's own "python3" can't replace this environment's.
-            super().__init__(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]), **options)
-            self.connection_file = str(scratch / "kernel.json")
-            if os.name == "posix":  # socket files, unlike ports, can't be taken by a parallel run
-                self.transport, self.ip = "ipc", str(scratch / "socket")
+            super().__init__(**options, **kernel_settings(scratch))
 
         async def start_kernel(self, **options: Any) -> None:  # type: ignore[override]
             # The kernel is killed at the end, so its temporary files go where we clean up.

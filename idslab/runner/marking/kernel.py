@@ -11,12 +11,12 @@ from threading import Event
 from time import monotonic
 
 from jupyter_client.blocking.client import BlockingKernelClient
-from jupyter_client.kernelspec import KernelSpecManager
 from jupyter_client.manager import KernelManager
 from nbformat import NotebookNode
 from nbformat.v4 import new_output, output_from_msg
 
 from idslab.data.fetch import data_folder
+from idslab.runner.execute import kernel_settings
 from idslab.runner.marking.program import Step
 
 OUT_OF_TIME, CRASHED = "ran out of time", "could not be run"
@@ -49,11 +49,7 @@ def run_steps(
 
 @contextmanager
 def _kernel(folder: Path, scratch: Path) -> Iterator[tuple[KernelManager, BlockingKernelClient]]:
-    # With no kernel folders, a user's own "python3" can't replace this environment's.
-    manager = KernelManager(kernel_spec_manager=KernelSpecManager(kernel_dirs=[]))
-    manager.connection_file = str(scratch / "kernel.json")
-    if os.name == "posix":  # socket files, unlike ports, can't be taken by a parallel run
-        manager.transport, manager.ip = "ipc", str(scratch / "socket")
+    manager = KernelManager(**kernel_settings(scratch))
     variables = {
         "NBGRADER_EXECUTION": "autograde",  # checks raise, and the seed is the folder's
         "IDSLAB_DATA": str(data_folder()),

@@ -59,7 +59,9 @@ def mark(
         upload = write_grades(course, grades)
     counts = Counter(grade.status for grade in grades).most_common()
     say(", ".join(f"{status}: {count}" for status, count in counts).capitalize())
-    say(f"The grades are in {course.folder / 'grades.csv'}, and the feedback beside it. {upload}")
+    say(f"The grades are in {course.folder / 'grades.csv'}, and the feedback beside it.")
+    if upload:
+        say(upload)
     return grades
 
 
