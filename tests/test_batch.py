@@ -155,6 +155,7 @@ def test_a_plan_may_use_an_alias(tmp_path):
         "Student,ID,SIS User ID,SIS Login ID,Section,Quiz (5)\n,,,,,Manual Posting\n"
         '"A, B",007,,,S,\n"Student, Test",zoé,s2,,S,\n"Student, Test",99,,x,S,\n'
         f'"Étudiant, Test",98,,{"3f" * 20},S,\n',
+        "Student,ID,Section\nPoints Possible,,\nA,007.0,S\nB,zoé,points possible",
         "Identifier,Full name,Grade\n007,A,\nzoé,B,",
     ],
 )

@@ -183,7 +183,7 @@ def test_the_whole_way_with_moodle(tmp_path):
     homework.solved(tmp_path, "second", "second-", lambda text: text.replace("=3", "=2"))
     hand_out(tmp_path, "second.ipynb", MOODLE)
     files = {"Di_8_assignsubmission_file/x.ipynb": work(8, **{"second-double": RIGHT["double"]})}
-    mark(course, files)
+    assert "was 6 at the last marking, and is now 5" in mark(course, files)
     assert grades(course)["Participant 8"] == ("Di", "1", "5", "marked")
     assert len(list(course.glob("submitted/*/week/homework.ipynb"))) == 3
 

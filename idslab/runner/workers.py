@@ -15,7 +15,7 @@ from idslab.resources import free_memory, usable_cpus
 from idslab.runner.execute import execute
 from idslab.runner.runs import Run
 
-BYTES_A_RUN = 1_500_000_000  # a lesson's budget of 1 GB, and its worker
+BYTES_A_RUN = 1_500_000_000  # a lesson and its worker, with room to spare
 
 
 class Worker:

@@ -63,7 +63,12 @@ def read_roster(path: Path, column: str | None = None) -> Roster:
     for line, cells in rows:
         where, text, end = f"Line {line} of {path.name}", lines[end:line], line
         row = dict.fromkeys(headings, "") | dict(zip(headings, map(str.strip, cells), strict=False))
-        if "points possible" in map(tidy, cells):
+        if _platform(set(headings)) == "Canvas":  # its blank cell makes pandas write 11 as 11.0
+            row["id"] = row["id"].removesuffix(".0")
+        if "points possible" in tidy(" ".join(cells)) and tidy(row[column]) in (
+            "",
+            "points possible",
+        ):
             points = row
         elif list(map(tidy, cells)) != headings and not _is_canvas_filler(row):
             if _is_misshapen(cells, text, separator, headings.index(column), len(header)):

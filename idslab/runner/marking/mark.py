@@ -17,7 +17,7 @@ from idslab.runner.lessons import read_notebook
 from idslab.runner.marking import gradebook
 from idslab.runner.marking.autograde import RESULT, autograde, needs_whole_lesson
 from idslab.runner.marking.collect import collect, has_unread_work, is_late
-from idslab.runner.marking.grades import NOT_HANDED_IN, UNREADABLE, Grade, write_grades
+from idslab.runner.marking.grades import NOT_HANDED_IN, UNREADABLE, Grade, max_score, write_grades
 from idslab.runner.marking.kernel import CRASHED, OUT_OF_TIME
 from idslab.runner.marking.program import program
 from idslab.runner.marking.rebuild import rebuild
@@ -41,7 +41,10 @@ def mark(
     with lock(course.folder):
         hide_from_git(course.folder)
         with gradebook.open_gradebook(course) as book:
+            before = book.update_or_create_assignment(course.assignment).max_score
             gradebook.register(book, course)
+            if before and before != (now := max_score(course)):
+                say(f"The maximum was {before:g} at the last marking, and is now {now:g}.")
             stored = course.folder / "submitted"  # people put files here too, under any name
             places = [stored] * stored.exists()
             if submissions and submissions.resolve() != stored.resolve():
