@@ -230,10 +230,13 @@ def test_a_course_folder_of_release_0_1_0_is_marked(tmp_path):
         "12": ("", "3", "3", "marked"),  # nbgrader gave this renamed file 0
         "13": ("", "", "3", "not handed in"),
     }
+    (exported,) = course.glob("grades-*.csv")
+    assert "raw_score" in exported.read_text()
     files = {"cy_13_900_homework.ipynb": copy_of(course, "13", double=RIGHT["double"])}
     mark(course, files, "--roster", tmp_path / "students.csv")
     assert grades(course)["13"] == ("Cut, Cy", "1", "3", "marked")
     assert [row[-1] for row in table(course / "upload.csv")] == ["week", "3", "5", "3", "1"]
+    assert list(course.glob("grades-*.csv")) == [exported]
 
 
 def test_a_shipped_lesson_gets_the_marks_that_nbgrader_gives(tmp_path, real_data):

@@ -18,7 +18,7 @@ BATCH_FORMAT = 1
 RECORD = "course.json"
 PRIVATE = (
     "handouts/ keys/ source/ release/ submitted/ autograded/ feedback/ "
-    f"{RECORD} gradebook.db grades.csv upload.csv summary.csv index.html"
+    f"{RECORD} gradebook.db grades*.csv .grades.csv upload.csv summary.csv index.html"
 ).split()
 ID_COLUMNS = ("SIS User ID", "SIS Login ID", "Email address", "ID number", "Username")
 

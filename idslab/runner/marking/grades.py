@@ -1,7 +1,10 @@
 """A student's grade, and the files that report it: grades.csv, the upload and the feedback."""
 
+import filecmp
+import hashlib
 import html
 import re
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,6 +18,7 @@ from idslab.runner.marking.work import role
 from idslab.writing import EXCEL_MARK, csv_text, write_files
 
 NOT_HANDED_IN, UNREADABLE = "not handed in", "could not be read"
+LAST_WRITTEN = ".grades.csv"
 CANVAS_COLUMNS = [
     "Student",
     "LastName",
@@ -69,12 +73,22 @@ def number(value: float | None) -> str:
     return "" if value is None else f"{round(value, 2):g}"
 
 
+def keep_edited_grades(course: Course) -> Path | None:
+    """Copy grades.csv aside if anyone has changed it since we wrote it, and return the copy."""
+    path, ours = course.folder / "grades.csv", course.folder / LAST_WRITTEN
+    if not path.exists() or ours.exists() and filecmp.cmp(path, ours, shallow=False):
+        return None
+    copy = path.with_name(f"grades-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}.csv")
+    return Path(shutil.copy(path, copy))
+
+
 def write_grades(course: Course, grades: list[Grade]) -> str:
     """Write all the files, and return a sentence on the platform's, if there is one."""
     most, name = number(max_score(course)), course.roster.name
     rows = [[x.student, name(x.student), number(x.score), most, x.status] for x in grades]
     header = ["id", "name", "score", "max_score", "status"]
-    files = {course.folder / "grades.csv": EXCEL_MARK + csv_text([header, *rows])}
+    text = EXCEL_MARK + csv_text([header, *rows])
+    files = {course.folder / "grades.csv": text, course.folder / LAST_WRITTEN: text}
     page = Path(__file__).with_name("feedback.html.jinja").read_text(encoding="utf-8")
     template = Template(page, autoescape=True)
     for grade in grades:

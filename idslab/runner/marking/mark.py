@@ -17,7 +17,14 @@ from idslab.runner.lessons import read_notebook
 from idslab.runner.marking import gradebook
 from idslab.runner.marking.autograde import RESULT, autograde, needs_whole_lesson
 from idslab.runner.marking.collect import collect, has_unread_work, is_late
-from idslab.runner.marking.grades import NOT_HANDED_IN, UNREADABLE, Grade, max_score, write_grades
+from idslab.runner.marking.grades import (
+    NOT_HANDED_IN,
+    UNREADABLE,
+    Grade,
+    keep_edited_grades,
+    max_score,
+    write_grades,
+)
 from idslab.runner.marking.kernel import CRASHED, OUT_OF_TIME
 from idslab.runner.marking.program import program
 from idslab.runner.marking.rebuild import rebuild
@@ -59,6 +66,8 @@ def mark(
                 for note in notes + _borrowed(work):
                     say(note)
             grades = [_grade(book, course, student, work) for student in course.roster.students]
+        if copy := keep_edited_grades(course):
+            say(f"Your edited grades.csv is now {copy.name}. Marks last if given in Formgrader.")
         upload = write_grades(course, grades)
     counts = Counter(grade.status for grade in grades).most_common()
     say(", ".join(f"{status}: {count}" for status, count in counts).capitalize())
