@@ -380,7 +380,7 @@ price.loc[[best, *rivals]]
 
 # %% [markdown]
 # The times depend on your machine, and include the scaling. Over ten times the inputs make the
-# first layer over ten times as large, so the network grows about sixfold and takes three or four
+# first layer over ten times as large, so the network grows about sixfold and takes about three
 # times as long to train. At half a megabyte it is still a tenth of the forest, but no longer
 # lightweight, and over half the size of XGBoost. (The sizes leave out the table of ranks, which a
 # network needs and a tree could do without.)
