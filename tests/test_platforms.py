@@ -84,7 +84,9 @@ def test_the_manual_states_the_supported_pythons():
 
 @pytest.mark.skipif(os.name != "posix", reason="its Pythons are shell scripts")
 def test_make_venv_picks_a_supported_python_or_says_why_not(tmp_path, monkeypatch):
-    def python(version, venv="/bin/mkdir $3; echo $0 > $3/maker"):
+    mkdir = shutil.which("mkdir")  # found now, since the test replaces PATH
+
+    def python(version, venv=f"{mkdir} $3; echo $0 > $3/maker"):
         path = tmp_path / f"python{version}"
         describe = f"echo {version} macosx-arm64 15.1"
         path.write_text(f'#!/bin/sh\nif [ "$1" = -c ]; then {describe}; else {venv}; fi\n')
@@ -96,7 +98,7 @@ def test_make_venv_picks_a_supported_python_or_says_why_not(tmp_path, monkeypatc
     monkeypatch.setenv("PATH", str(tmp_path))
     monkeypatch.setattr(sys, "executable", python("3.15"))
     assert "it is Python 3.15, and the pins need 3.11 to 3.14" in make_venv.main()
-    python("3.11", venv="/bin/mkdir $3; exit 1")  # as on Debian, without python3-venv
+    python("3.11", venv=f"{mkdir} $3; exit 1")  # as on Debian, without python3-venv
     assert "venv module failed" in make_venv.main() and not (tmp_path / ".venv").exists()
     chosen = python("3.13")
     assert make_venv.main() is None
