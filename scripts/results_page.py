@@ -125,6 +125,9 @@ def lightweight_mlp(ours: Results) -> str:
         + f"{Results(ours.folder, 'rivals')['ciciot2023_mlp_accuracy_median']:.2%} (below), "
         + f"against the paper's {published.LIGHTWEIGHT_MLP['accuracy']['ciciot2023']:.2%}. Ranks "
         + "bring out the column `IAT`, which appears to record the date: see lesson 06.\n"
+        + '\nBeyond the paper, and asked only "attack or not?", the same network scores '
+        + f"{ours.spread('random_split', '.1%')} on a random split of NSL-KDD's training file, and "
+        + f"{ours.spread('official_split', '.1%')} on its official test file.\n"
     )
 
 
@@ -244,6 +247,17 @@ def levenberg_marquardt(ours: Results) -> str:
     )
 
 
+def corrected_cicids2017(ours: Results) -> str:
+    releases = ["original", "corrected"]
+    rows = [["Forest on each release: test rows wrong (%)"]]
+    rows[0] += [ours.spread(f"{x}_error_percent", ".2f") for x in releases]
+    for model in ["Forest", "MLP"]:
+        shares = [ours.spread(f"{model}_on_{x}", ".1%") for x in releases]
+        rows.append([f"{model} trained on the original: attacks flagged", *shares])
+    header = ["Our experiment", "Original", "Corrected"]
+    return ours.heading("The two releases of CICIDS2017") + table(header, rows)
+
+
 def every_metric(ours: Results) -> str:
     """Report a companion that has no section written for it."""
     rows = [[name, f"{value:.4g}"] for name, value in ours.metrics.items()]
@@ -252,7 +266,8 @@ def every_metric(ours: Results) -> str:
 
 def page(folder: Path = DOCS / "results") -> str:
     companions = sorted(path.stem for path in DOCS.parent.glob("notebooks/src/papers/*.py"))
-    sections = {x.__name__: x for x in (lightweight_mlp, rivals, mlp_as, levenberg_marquardt)}
+    written = lightweight_mlp, rivals, mlp_as, levenberg_marquardt, corrected_cicids2017
+    sections = {x.__name__: x for x in written}
     sections |= {name: every_metric for name in companions if name not in sections}
     return INTRO + "".join(section(Results(folder, name)) for name, section in sections.items())
 

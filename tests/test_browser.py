@@ -407,8 +407,9 @@ def test_a_runs_pages_link_to_each_other_and_to_nothing_else(run_pages, page):
 
 
 @pytest.fixture
-def jupyterlab(tmp_path, page):
-    """Open lesson 00 in a folder from `idslab init`."""
+def jupyterlab(tmp_path, page, request):
+    """Open a lesson, by default 00, in a folder from `idslab init`."""
+    name = getattr(request, "param", "00_start_here")
     succeeds(idslab_command("init", tmp_path))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port, token = probe.getsockname()[1], secrets.token_hex()
@@ -426,7 +427,7 @@ def jupyterlab(tmp_path, page):
     try:
         until(lambda: socket.socket().connect_ex(("127.0.0.1", port)) == 0)
         page.set_default_timeout(120_000)
-        page.goto(f"http://127.0.0.1:{port}/lab/tree/00_start_here.ipynb?token={token}")
+        page.goto(f"http://127.0.0.1:{port}/lab/tree/{name}.ipynb?token={token}")
         page.get_by_text("| Idle").wait_for()
         yield
     finally:
@@ -469,18 +470,21 @@ def test_a_student_runs_a_lesson_and_solves_an_exercise(jupyterlab, page, tmp_pa
     bar.wait_for(state="detached")
 
 
-def test_a_slider_redraws_its_figure_in_place(jupyterlab, page):
+@pytest.mark.parametrize("jupyterlab", ["04_levenberg_marquardt"], indirect=True)
+def test_a_lessons_slider_redraws_its_figure_in_place(jupyterlab, page):
     from playwright.sync_api import expect
 
-    page.locator(".cm-content", has_text="source =").first.click()
-    page.keyboard.press("Control+A")
-    page.keyboard.insert_text(
-        "import matplotlib.pyplot as plt; from idslab.course.sliders import slider\n"
-        "slider(lambda n: plt.figure(figsize=(3, 1)).gca().plot([0, n]), 'Height', [1, 2, 3], 2)"
+    page.evaluate(
+        """() => {
+            const notebook = jupyterapp.shell.currentWidget.content;
+            const has = cell => cell.model.sharedModel.source.includes("slider(draw");
+            notebook.activeCellIndex = notebook.widgets.findIndex(has) + 1;
+            jupyterapp.commands.execute("notebook:run-all-above");
+        }"""
     )
-    page.evaluate("() => { jupyterapp.commands.execute('notebook:run-cell') }")
     cell = page.locator(".jp-Cell", has=page.locator(".widget-slider"))
     first = cell.locator("img").get_attribute("src")
     cell.get_by_role("slider").press("ArrowRight")
     expect(cell.locator("img")).not_to_have_attribute("src", first, timeout=60_000)
-    assert cell.locator("img").count() == 1 and cell.locator(".widget-readout").inner_text() == "3"
+    assert cell.locator("img").count() == 1
+    assert cell.locator(".widget-readout").inner_text() == "1.5"

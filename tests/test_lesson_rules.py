@@ -2,8 +2,10 @@
 
 import ast
 import re
+from itertools import pairwise
 from types import SimpleNamespace
 
+import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
@@ -109,6 +111,18 @@ def test_three_quick_questions_close_a_lesson(path):
     assert [question["number"] for question in questions(path)] == ["1", "2", "3"]
 
 
+@every_lesson
+def test_a_student_has_something_to_do_all_through_a_lesson(path):
+    """No stretch of two fifths of the cells lacks an exercise, a guess or a slider."""
+    cells = lessons.read_notebook(path).cells
+    cells = cells[: next(k for k, x in enumerate(cells) if "## What we found" in x.source)]
+    answers = [k for k, x in enumerate(cells) if x.metadata.get("nbgrader", {}).get("solution")]
+    others = [k for k, x in enumerate(cells) if re.search(r"\*\*Guess\s|^slider\(", x.source, re.M)]
+    places = sorted([0, *answers, *others, len(cells)])
+    assert others and max(b - a for a, b in pairwise(places)) <= 0.4 * len(cells), places
+    assert not [x for x in cells if re.search(r"^## Exercises?$", x.source, re.M)]
+
+
 def test_neither_letter_nor_length_gives_the_right_choice_away():
     asked = [question for path in LESSONS for question in questions(path)]
     letters = [x["right"] for x in asked]
@@ -163,6 +177,26 @@ def test_lesson_load(banners, save, capsys):
     for what in (path, "nsl-kdd"):
         with pytest.raises(IdslabError, match="Did you mean 'binary'"):
             lesson.load(what, "binry")
+
+
+def test_the_harmless_classes_become_benign_and_are_never_guessed(banners, save):
+    def load(kinds, benign=None):
+        path = save(pd.DataFrame({"a": np.sin(range(len(kinds))), "y": kinds}))
+        lesson = course.start(["nsl-kdd"], "real", "quick", 0, path, "y")
+        return lesson.load_with_benign(path, benign).labels.value_counts().to_dict()
+
+    assert load(["normal", "scan"] * 40) == {"Benign": 40, "scan": 40}
+    assert load([0, 1, 1] * 40) == {"Benign": 40, "1": 80}
+    assert load(["ok", "idle", "scan"] * 40, ["OK", "idle"]) == {"Benign": 80, "scan": 40}
+    assert load(["ok", "Benign"] * 40, "ok") == {"Benign": 40, "Benign (not harmless)": 40}
+    for kinds, benign, complaint in [
+        (["ok", "scan"] * 40, None, "Set `benign` to the harmless class among: ok, scan"),
+        (["ok", "scan"] * 40, ["ok", "scan"], "needs harmless flows and attacks"),
+        (["Benign", "Unknown", "scan"] * 40, None, "unclear whether these are harmless"),
+        (["normal"] * 29 + ["scan"] * 99, None, "These have 29 and 99"),
+    ]:
+        with pytest.raises(IdslabError, match=complaint):
+            load(kinds, benign)
 
 
 def test_a_recognised_file_takes_the_scheme_that_a_lesson_prefers(banners, save):

@@ -74,17 +74,32 @@ def shown(cell):
     return [text, [x.data for x in cell.outputs if "data" in x], list(filter(None, found))]
 
 
+EVERY_POSITION = """def move_slider(draw, **choices):
+    for name, values in choices.items():
+        for value in values:
+            draw(**{name: value})
+            plt.close()
+move_"""
+
+
+def slider_calls(cells):
+    return [x for cell in cells for x in re.findall(r"^slider\(.*", cell.source, re.M | re.S)]
+
+
 def run_and_repeat(student, solved, folder):
-    """Run the student edition. Then run each solved cell twice, and each again from last to first.
+    """Run the student edition and move its sliders. Then run each solved cell twice, and each again
+    from last to first.
 
     Returns the results, the student edition as it ran, and the cells whose output changed.
     """
     _, *cells = code_cells(solved)  # the parameters stay as they were injected
     once = list(range(len(cells)))
     order = [*sorted(2 * once), *reversed(once)]
-    nbformat.write(joined(student.cells + [cells[at] for at in order]), folder / "lesson.ipynb")
+    moves = [new_code_cell(EVERY_POSITION + call) for call in slider_calls(cells)]
+    repeated = [*moves, *(cells[at] for at in order)]
+    nbformat.write(joined(student.cells + repeated), folder / "lesson.ipynb")
     results, ran = run_quick(folder / "lesson.ipynb", folder)
-    ran.cells, again = ran.cells[: -len(order)], ran.cells[-len(order) :]
+    ran.cells, again = ran.cells[: -len(repeated)], ran.cells[-len(order) :]
     # An exercise's cells differ between the editions, so theirs is the first solved output.
     first = {
         at: shown(cell)
@@ -243,9 +258,14 @@ def test_a_lesson_runs_on_each_dataset_and_on_tables_of_ones_own(name, real_data
     always = lesson.stated.get("always", [])
     # The capstone has tests of its own for these. They come last, for a kernel remembers that it
     # has met simulated data.
-    own = [own_file(tmp_path, 2, rows=30), own_file(tmp_path, 20)] * (name in NUMBERED)
+    # Counting false alarms takes a harmless class, and more rows.
+    harmless = {"benign": "$0_%$"} if "benign" in lesson.defaults else {}
+    sizes = [(3, 100), (20, 900)] if harmless else [(2, 30), (20, 500)]
+    own = [own_file(tmp_path, classes, rows=rows) for classes, rows in sizes] * (name in NUMBERED)
     settings = [{"dataset": dataset, "source": "real"} for dataset in datasets]
-    settings += [{"dataset": path, "label": "kind", "source": "practice"} for path in own]
+    settings += [
+        {"dataset": path, "label": "kind", "source": "practice", **harmless} for path in own
+    ]
     for what, (results, ran) in zip(datasets + own, run_in_turn(lesson, settings), strict=True):
         read = {file.split("/")[0] for file in results["checksums"]}
         assert results["metrics"], what
@@ -254,6 +274,24 @@ def test_a_lesson_runs_on_each_dataset_and_on_tables_of_ones_own(name, real_data
             assert results["source"] == ("practice" if always else "real")
         else:
             assert read == {what, *always} and results["source"] == "real"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", ["06", "10"])
+def test_a_table_of_attack_or_not_has_no_family_to_leave_out(name, tmp_path):
+    rng = np.random.default_rng(0)
+    attack = rng.integers(0, 2, 300)
+    table = pd.DataFrame(rng.normal(3 * attack[:, None], 1, (300, 4))).add_prefix("x")
+    table.assign(attack=attack).to_csv(path := tmp_path / "flows.csv", index=False)
+    results, _ = run_quick(name, tmp_path, f"dataset={path}", "label=attack")
+    assert results["metrics"][{"06": "accuracy", "10": "roc_area"}[name]] > 0.9
+    assert not [x for x in results["metrics"] if "forest" in x]
+
+
+@pytest.mark.slow
+def test_at_quick_size_a_flood_vanishes_in_lesson_9(real_data, tmp_path):
+    metrics = run_quick("09", tmp_path, "source=real")[0]["metrics"]
+    assert metrics["forest_splits_that_miss_an_attack"] > 0
 
 
 @pytest.mark.slow

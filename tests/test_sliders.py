@@ -25,21 +25,33 @@ def outputs(monkeypatch):
     return shown
 
 
-def draw(seconds):
-    plt.subplots()[1].set_title(f"{seconds} s")
+def draw(wait_seconds=10, rate=0.5):
+    plt.subplots()[1].set_title(f"{wait_seconds} s at {rate}")
+
+
+def title(figure):
+    return figure.axes[0].get_title()
 
 
 def test_unwatched_there_is_only_the_default_figure(outputs, monkeypatch):
     monkeypatch.setattr(sliders, "watched", lambda: False)
-    sliders.slider(draw, "Seconds", [1, 10, 60], 10)
-    assert [figure.axes[0].get_title() for figure in outputs] == ["10 s"]
+    sliders.slider(draw, wait_seconds=[1, 10, 60])
+    assert list(map(title, outputs)) == ["10 s at 0.5"]
     assert not plt.get_fignums()
 
 
-def test_moving_it_replaces_the_figure(outputs, monkeypatch):
+def test_moving_one_replaces_the_figure_and_keeps_the_other(outputs, monkeypatch):
     monkeypatch.setattr(sliders, "watched", lambda: True)
-    sliders.slider(draw, "Seconds", [1, 10, 60], 10)
-    control, first = outputs
-    control.value = 60
-    assert [x.axes[0].get_title() for x in (first, *outputs[1:])] == ["10 s", "60 s"]
+    sliders.slider(draw, wait_seconds=[1, 10, 3600], rate=[0.0001, 0.5])
+    wait, rate, first = outputs
+    wait.value, rate.value = 3600, 0.0001
+    assert list(map(title, [first, *outputs[2:]])) == ["10 s at 0.5", "3600 s at 0.0001"]
+    assert (wait.description, wait.label, rate.label) == ("Wait seconds", "3,600", "0.0001")
     assert not plt.get_fignums()
+
+
+def test_a_default_that_a_student_has_changed_joins_the_choices(outputs, monkeypatch):
+    monkeypatch.setattr(sliders, "watched", lambda: True)
+    sliders.slider(draw, wait_seconds=[1, 60])
+    assert [label for label, _ in outputs[0].options] == ["1", "10", "60"]
+    assert outputs[0].value == 10

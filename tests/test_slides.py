@@ -124,6 +124,10 @@ def test_a_deck_shows_its_lesson_and_no_solution(name, decks):
 
     titles = [slide.text.split("\n")[0] for slide in slides]
     assert all(x["title"] in titles for cell in cells for x in cell.metadata.get("slides", []))
+    set_in_class = [x for x in titles if x.startswith("Exercise")]
+    assert list(map(words, set_in_class)) == list(
+        map(words, re.findall(r"### (Exercise.*)", written))
+    )
 
     findings = written.split("## What we found\n\n")[1].split("\n\n")[0]
     assert words(findings.split("\n-")[-1]) in shown

@@ -9,7 +9,7 @@ from conftest import ROOT
 DEFINITIONS = (ast.FunctionDef, ast.ClassDef)
 POINTER = re.compile(r"Written out in lesson (\d+)(?:, as `(\w+)`)?\.")
 # The lesson's function only shares its name with the package's, or wraps it.
-NAMESAKES = {"draw", "forest", "labelled", "load", "network"}
+NAMESAKES = {"draw", "forest", "load", "network"}
 
 
 def taught(path):

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,14 +17,17 @@ from threadpoolctl import threadpool_limits
 
 from idslab.course import exercises, marks, parameters, provenance
 from idslab.data import catalogue, simulated
+from idslab.data.classes import choose_benign
 from idslab.data.flows import Flows
 from idslab.data.load import load, schemes_of
 from idslab.data.opening import check_paths, raw_files, settle_source
+from idslab.errors import IdslabError
 from idslab.evaluation import plots
 from idslab.resources import return_freed_memory, usable_cpus
 from idslab_files import Paths
 
 T = TypeVar("T")
+FEWEST_ROWS = 30  # a fifth of them must still be enough to set a threshold on
 
 
 def metric_name(text: str) -> str:
@@ -83,6 +86,27 @@ class Lesson:
         if dataset is None:
             print(flows.report.changes())
         return flows
+
+    def load_with_benign(self, what: Paths, benign: Any = None, **options: Any) -> Flows:
+        """`load`, for a lesson that counts false alarms: the harmless classes become "Benign"."""
+        flows = self.load(what, benign=benign, **options)
+        classes = sorted(flows.labels.unique())
+        harmless = flows.report.benign or choose_benign(classes, **flows.labels.attrs)
+        if not 0 < len(harmless) < len(classes):
+            raise IdslabError(
+                "This lesson needs harmless flows and attacks. Set `benign` to the harmless class "
+                f"among: {', '.join(classes)}."
+            )
+        names = {"Benign": "Benign (not harmless)"} | dict.fromkeys(harmless, "Benign")
+        labels = flows.labels.replace(names)
+        labels.attrs = {"benign": ["Benign"]}
+        sides = (labels == "Benign").sum(), (labels != "Benign").sum()
+        if min(sides) < FEWEST_ROWS:
+            raise IdslabError(
+                f"This lesson needs {FEWEST_ROWS} distinct harmless flows and as many attacks, to "
+                f"share among its splits. These have {sides[0]:,} and {sides[1]:,}. Give more rows."
+            )
+        return replace(flows, labels=labels)
 
     def raw_files(self, name: str) -> list[Path]:
         """Return the paths of a catalogue sample's files, before any cleaning."""

@@ -51,8 +51,6 @@ def split_by_time(
 ) -> np.ndarray:
     """Train on the earliest rows and test on the latest, shape (rows,).
 
-    Written out in lesson 6, as `by_time`.
-
     A staged attack is often run in one spell, so each class is cut at a moment of its own, unless
     `by_class` is False. Twins all take the side of the earliest among them.
 
@@ -79,7 +77,7 @@ def leave_out(
 ) -> np.ndarray:
     """Split at random, but test on every row of one class, shape (rows,).
 
-    Written out in lesson 6, as `no_web`.
+    Written out in lesson 6, as `left_out`.
 
     Its twins in other classes are tested too: a model that trained on them would have seen it.
     """

@@ -43,7 +43,10 @@ def _thread_pools() -> ThreadpoolController:
 
 
 def damped_step(JtJ: np.ndarray, Jtr: np.ndarray, mu: float) -> np.ndarray | None:
-    """Solve (JᵀJ + mu I) step = -Jᵀr. Return None if the system is singular or not finite."""
+    """Solve (JᵀJ + mu I) step = -Jᵀr. Return None if the system is singular or not finite.
+
+    Written out in lesson 4.
+    """
     damped = JtJ.copy()
     damped[np.diag_indices_from(damped)] += mu
     try:

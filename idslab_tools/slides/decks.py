@@ -28,7 +28,8 @@ QUESTION = re.compile(
     r"<details>.*?\*\*(\([a-z]\))\.\*\*(.*)</details>",
     re.DOTALL,
 )
-NOT_SHOWN = ("Exercise", "Glossary")  # sections to work through or look up
+NOT_SHOWN = ("Exercise", "Glossary")  # their prose and figures are not part of the talk
+EXERCISE = re.compile(r"^#+ (Exercise \d[^\n]*)(.*?)(?=^#|\Z)", re.MULTILINE | re.DOTALL)
 
 
 @dataclass
@@ -128,6 +129,13 @@ def block_slides(heading: str, before: str, block: str, after: str) -> list[Slid
     return list(pages(heading, [block])) if before == "## What we found" else []
 
 
+def exercise_slides(text: str) -> Iterator[Slide]:
+    """Set each exercise of a cell where it stands, for the class to stop and work."""
+    for title, task in EXERCISE.findall(text):
+        parts = [excerpt(item, LINES - 1) for block in paragraphs(task) for item in items(block)]
+        yield from pages(title, list(filter(None, parts)))
+
+
 def figure_slides(heading: str, cell: NotebookNode, folder: Path) -> Iterator[Slide]:
     """Save a cell's images in the folder, and show each with its sentence."""
     sentence = quotes.literal(editions.figure_sentence(cell) or "")
@@ -179,6 +187,7 @@ def outline(notebook: NotebookNode, folder: Path) -> str:
                     add(new := [] if written else block_slides(heading, before, block, after))
                     if not new and not block.startswith(("|", "$$")):
                         notes.append(block)
+            written += exercise_slides(cell.source)
         add(written)
     slides[-1].notes += waiting
     front = {"title": title.lstrip("# ").replace(".", r"\.", 1), "subtitle": question.strip("*")}

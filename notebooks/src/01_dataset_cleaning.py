@@ -180,16 +180,37 @@ print(f"{unusable.sum()} rows go, and {len(usable):,} are left.")
 # %% [markdown]
 # So few rows are affected that dropping them is the simplest honest choice. Had there been many, we
 # would have had to think harder. A detector in service can't ignore a flow for being brief.
+
+# %% [markdown]
+# ### Exercise 1: unusable rows
 #
+# `table` holds only numbers. Return the number of rows that have at least one missing or infinite
+# value.
+
+
+# %% answer="count_unusable"
+def count_unusable(table: pd.DataFrame) -> int:
+    ### BEGIN SOLUTION
+    return int((~np.isfinite(table)).any(axis=1).sum())
+    ### END SOLUTION
+
+
+# %% check="count_unusable"
+lesson.check("cleaning.count_unusable", count_unusable)
+
+# %% [markdown]
 # ### What we don't repair
 #
-# Lengths, durations and counts can't be negative. Some are.
+# Lengths, durations and counts can't be negative. Some are. **Guess first.** Suppose that we
+# dropped every row with a negative value. Would we lose one row in a thousand, one in a hundred, or
+# more?
 
 # %% [markdown] slide="Values that aren't numbers"
 # A flow of zero duration has a rate of infinity, or NaN. One such value can spread through a whole
 # model. Few rows have one, so we drop them.
 #
-# **Guess first.** Lengths and counts can't be negative, yet some are. Should those rows go too?
+# **Guess first.** Lengths and counts can't be negative, yet some are. If we dropped those rows too,
+# how many would go?
 
 # %%
 # Figure: Two window columns are negative in thousands of rows, and a few other columns in a few
@@ -217,6 +238,8 @@ plt.show()
 # twice. Other twins are separate flows that look alike, as when a scanner sends the same tiny
 # packet to a thousand ports. We compare in 32-bit floats, because that is the precision our models
 # will see.
+#
+# **Guess first.** We are about to keep one row of each kind. Which family will lose the most?
 
 # %% [markdown] slide="Not everything odd is wrong"
 # A window of -1 means that none was seen, for instance because the flow didn't use TCP. That is
@@ -229,6 +252,8 @@ plt.show()
 #
 # - Our files overlap, so some flows appear twice.
 # - Other twins are separate flows that look alike, such as a scanner's knocks.
+#
+# **Guess first.** Which family will lose the most when we drop the repeats?
 
 # %%
 # Figure: Dropping repeats removes most of the port scans and half of the web attacks, but few
@@ -287,7 +312,27 @@ conflicts["family"].value_counts().to_frame("rows whose twin is in another famil
 # We keep these. We don't know which label is right, and deleting the rows that no model can get
 # right would flatter every model. There are only a few here. In lesson 4 we meet a dataset with
 # thousands.
+
+# %% [markdown]
+# ### Exercise 2: test a split
 #
+# Someone hands you a training set and a test set. Return the share of the test rows that have a
+# twin among the training rows. A twin is equal in every column, and a repeated test row counts each
+# time.
+
+
+# %% answer="twin_share"
+def twin_share(train: np.ndarray, test: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    seen = set(map(tuple, train))
+    return np.mean([tuple(row) in seen for row in test])
+    ### END SOLUTION
+
+
+# %% check="twin_share"
+lesson.check("cleaning.twin_share", twin_share)
+
+# %% [markdown]
 # ## The same, in one call
 #
 # `idslab.load` makes all these repairs and keeps the accounts. Let us check that it agrees with our
@@ -310,7 +355,25 @@ flows.report
 # flows, and about as few that are labelled as FTP password guessing. Most of its DDoS flows come
 # from a single minute of traffic. And nearly half of its web attacks have a very near neighbour,
 # which is no twin but is almost as easy to remember.
+
+# %% [markdown]
+# ### Exercise 3: in defence of repeats
 #
+# A colleague objects: "Real scans *do* send the same packet a thousand times. By dropping repeats
+# you have made the test less like real traffic." What is right about that? What question does a
+# score with repeats answer, and what question does a score without them answer? Which would you
+# report?
+
+# %% [markdown] answer="repeats" points=3
+# The colleague is right that dropping repeats changes the mix of traffic. With repeats, the score
+# estimates the share of *flows* handled correctly on a network that keeps sending what it sent
+# during training. Without them, it estimates the share of *distinct, unseen patterns* handled
+# correctly, which is closer to what a new attack tool would test. Repeats that come from
+# overlapping files answer neither question and should always go. I would report the score without
+# twins across the split, say how many rows were dropped from each class, and add the other if the
+# volume of alarms matters.
+
+# %% [markdown]
 # ## Split first, then scale
 #
 # The features range from flags that are 0 or 1 to durations of a hundred million microseconds. The
@@ -330,7 +393,9 @@ flows.report
 # `idslab.prepare` follows that order. It calls `split`, which gives each class the same share of
 # test rows and keeps twins on one side, and then fits the scaler on the training side. It also
 # offers **quantile scaling**, which replaces each value by its *rank*: the share of training values
-# below it. Here is what the two do to one column.
+# below it. We try both on one column, the bytes that the client sent.
+#
+# **Guess first.** After min-max scaling, where between 0 and 1 will a typical flow lie?
 
 # %% [markdown] slide="Split first, then scale"
 # **Min-max scaling** maps each column to the range 0 to 1:
@@ -343,6 +408,8 @@ flows.report
 # - When they do, or the answer finds another way into the inputs, that is a **leak**.
 # - We make our choices with a third group, the **validation rows**.
 # - **Quantile scaling** replaces a value by its rank: the share of *training* values below it.
+#
+# **Guess first.** After min-max scaling, where will a typical flow's bytes lie?
 
 # %%
 # Figure: Min-max scaling squeezes nearly every flow into one bar, and quantile scaling spreads them
@@ -379,7 +446,27 @@ plt.show()
 # column of its own that holds 0 or 1, which is called **one-hot** encoding. And in a table of your
 # own, where a gap can mean that nobody answered, the rows with gaps stay: `prepare` fills each gap
 # with the median of the training rows, and adds a column that says it was missing.
+
+# %% [markdown]
+# ### Exercise 4: scale without a leak
 #
+# `train` and `test` have a row for each flow and a column for each feature. Return the test rows
+# after min-max scaling, using NumPy alone. Test values may land outside 0 to 1; leave them there.
+# If a column's range is zero, divide it by 1.
+
+
+# %% answer="min_max"
+def min_max(train: np.ndarray, test: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    low, width = train.min(axis=0), np.ptp(train, axis=0)
+    return (test - low) / np.where(width == 0, 1, width)
+    ### END SOLUTION
+
+
+# %% check="min_max"
+lesson.check("cleaning.min_max", min_max)
+
+# %% [markdown]
 # ## The other datasets
 #
 # The course uses four more datasets, and the same call cleans them all. To see your own files here
@@ -413,7 +500,8 @@ for at, (title, other) in enumerate(others.items(), 1):
 # third of its rows as repeats and keeps thousands whose labels conflict. CICIoT2023 comes from a
 # laboratory of smart-home devices, and is so full of floods that benign traffic is one of its small
 # classes. The corrected CICIDS2017 is the same five days of packets, measured and labelled again by
-# researchers who had found errors in the original. Lesson 6 compares the two.
+# researchers who had found errors in the original. The companion `papers/corrected_cicids2017`
+# compares the two.
 
 # %%
 lesson.record({"rows_read": rows_read, "rows_kept": len(flows), "twin_share": has_twin.mean()})
@@ -423,79 +511,6 @@ lesson.record({"rows_read": rows_read, "rows_kept": len(flows), "twin_share": ha
 #
 # Nearly a fifth of the rows went, almost all as repeats.
 
-# %% [markdown]
-# ## Exercises
-#
-# ### Exercise 1: unusable rows
-#
-# `table` holds only numbers. Return the number of rows that have at least one missing or infinite
-# value.
-
-
-# %% answer="count_unusable"
-def count_unusable(table: pd.DataFrame) -> int:
-    ### BEGIN SOLUTION
-    return int((~np.isfinite(table)).any(axis=1).sum())
-    ### END SOLUTION
-
-
-# %% check="count_unusable"
-lesson.check("cleaning.count_unusable", count_unusable)
-
-# %% [markdown]
-# ### Exercise 2: scale without a leak
-#
-# `train` and `test` have a row for each flow and a column for each feature. Return the test rows
-# after min-max scaling, using NumPy alone. Test values may land outside 0 to 1; leave them there.
-# If a column's range is zero, divide it by 1.
-
-
-# %% answer="min_max"
-def min_max(train: np.ndarray, test: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    low, width = train.min(axis=0), np.ptp(train, axis=0)
-    return (test - low) / np.where(width == 0, 1, width)
-    ### END SOLUTION
-
-
-# %% check="min_max"
-lesson.check("cleaning.min_max", min_max)
-
-# %% [markdown]
-# ### Exercise 3: test a split
-#
-# Someone hands you a training set and a test set. Return the share of the test rows that have a
-# twin among the training rows. A twin is equal in every column, and a repeated test row counts each
-# time.
-
-
-# %% answer="twin_share"
-def twin_share(train: np.ndarray, test: np.ndarray) -> float:
-    ### BEGIN SOLUTION
-    seen = set(map(tuple, train))
-    return np.mean([tuple(row) in seen for row in test])
-    ### END SOLUTION
-
-
-# %% check="twin_share"
-lesson.check("cleaning.twin_share", twin_share)
-
-# %% [markdown]
-# ### Exercise 4: in defence of repeats
-#
-# A colleague objects: "Real scans *do* send the same packet a thousand times. By dropping repeats
-# you have made the test less like real traffic." What is right about that? What question does a
-# score with repeats answer, and what question does a score without them answer? Which would you
-# report?
-
-# %% [markdown] answer="repeats" points=3
-# The colleague is right that dropping repeats changes the mix of traffic. With repeats, the score
-# estimates the share of *flows* handled correctly on a network that keeps sending what it sent
-# during training. Without them, it estimates the share of *distinct, unseen patterns* handled
-# correctly, which is closer to what a new attack tool would test. Repeats that come from
-# overlapping files answer neither question and should always go. I would report the score without
-# twins across the split, say how many rows were dropped from each class, and add the other if the
-# volume of alarms matters.
 
 # %% [markdown]
 # ## What we found

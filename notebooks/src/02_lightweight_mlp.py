@@ -163,8 +163,29 @@ print(f"{'total':27} {sum(p.numel() for p in new_network().parameters()):6,}")
 # that the three text columns were one-hot encoded, but that would make over 120 inputs and nearly
 # twice the parameters. We follow the count. A parameter count is a useful check on any paper,
 # because it pins down a network's shape more exactly than prose does.
+
+# %% [markdown]
+# ### Exercise 1: count the parameters
 #
-# ## One step of training
+# `widths` lists the sizes of an MLP from its inputs to its outputs, such as `[38, 128, 64, 5]`.
+# Return its number of parameters. Then use your function as a detective would. For CICIDS2017 the
+# paper reports 22,827 parameters, with 7 classes and presumably 78 inputs. Does that fit hidden
+# layers of 128 and 64?
+
+
+# %% answer="count_parameters"
+def count_parameters(widths: list[int]) -> int:
+    ### BEGIN SOLUTION
+    # [78, 128, 64, 7] gives 18,823. The paper's count fits a first layer of 156 units.
+    return sum((inputs + 1) * outputs for inputs, outputs in zip(widths, widths[1:], strict=False))
+    ### END SOLUTION
+
+
+# %% check="count_parameters"
+lesson.check("mlp.count_parameters", count_parameters)
+
+# %% [markdown]
+# ## How wrong is it?
 #
 # A new network has random parameters. To improve them we need a number that says how wrong it is.
 # First the **softmax** turns the logits into probabilities, by making them positive and then making
@@ -202,6 +223,28 @@ print(f"loss {by_hand.item():.3f}; equal probabilities would give {np.log(n_clas
 # %% [markdown]
 # An untrained network spreads its probability almost evenly, so its loss is close to the log of the
 # number of classes. That makes a good first test of any training code.
+
+# %% [markdown]
+# ### Exercise 2: a softmax that doesn't overflow
+#
+# Our softmax fails when a logit is large: `np.exp(1000)` is infinite. Write one in NumPy that works
+# for logits of any size, with shape (rows, classes). What happens to the formula if you subtract
+# the same number from all the logits of a row?
+
+
+# %% answer="softmax"
+def softmax(logits: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
+    return exponentials / exponentials.sum(axis=1, keepdims=True)
+    ### END SOLUTION
+
+
+# %% check="softmax"
+lesson.check("mlp.softmax", softmax)
+
+# %% [markdown]
+# ## A step downhill
 #
 # The **gradient** lists, for each parameter, how fast the loss would rise if we increased it.
 # PyTorch finds all 13,573 of these slopes in one backward pass through the network, by the chain
@@ -371,7 +414,26 @@ plt.show()
 # class may also be known by what stays off. The last layer has little left to do but add up the
 # right group. Notice also the blank columns on the right: units that are silent for every one of
 # these flows. The network has room to spare.
+
+# %% [markdown]
+# ### Exercise 3: the missing ReLU
 #
+# Those silent units are the work of a ReLU. The paper's text puts one on the embedding, but its
+# equation has none: $z = W_2 h + b_2$. Show that the last two layers would then be one. Return `W`
+# and `b` such that $Wh + b = W_3 (W_2 h + b_2) + b_3$ for every $h$.
+
+
+# %% answer="fold"
+def fold(W2: np.ndarray, b2: np.ndarray, W3: np.ndarray, b3: np.ndarray) -> tuple:
+    ### BEGIN SOLUTION
+    return W3 @ W2, W3 @ b2 + b3
+    ### END SOLUTION
+
+
+# %% check="fold"
+lesson.check("mlp.fold", fold)
+
+# %% [markdown]
 # ## Does it need 14,000?
 #
 # A good score shows that this many parameters are enough. It doesn't show that they are needed. Let
@@ -380,6 +442,8 @@ plt.show()
 # Each split needs its own scaler, so it is time to tie the two together. A **`Detector`** holds a
 # model and all the preparation in front of it, and is given the raw table. `idslab.compare` trains
 # and tests some detectors on several splits. Lesson 5 shows what is inside it.
+#
+# **Guess first.** How few parameters will still get 99% right: ten thousand, a thousand, or fewer?
 
 # %% [markdown] slide="Guess first"
 # A good score shows that 14,000 parameters are enough. It doesn't show that they are needed.
@@ -412,11 +476,37 @@ plt.show()
 # A network with a few hundred parameters already gets about 99% right, and one with about 2,000
 # comes very close to the full size. So the score says as much about NSL-KDD as about the network:
 # these five classes are easy to separate. Lesson 7 takes advantage of that.
+
+# %% [markdown]
+# ### Exercise 4: is it the bends?
 #
+# We claimed that a linear classifier is not enough, but we never tried one. Design the experiment.
+# Which model, scores and splits would you use, and what result would convince you that the hidden
+# layers earn their place? If you have time, run it:
+# `LightweightMLPClassifier(hidden=(64,), embedding_relu=False)` has no bend at all.
+
+# %% [markdown] answer="bends" points=3
+# Train the network without bends on the same splits, with the same scaling and epochs as the MLP,
+# so that only the ReLUs differ. Compare macro F1 and the recall of the three small classes, since
+# accuracy is dominated by the two large ones. Use at least three splits. The hidden layers earn
+# their place if the MLP is ahead on every split by clearly more than the scores vary between
+# splits. Repeat with quantile scaling: it is itself a bend in every feature, and may give a linear
+# model much of the gain.
+
+# %% [markdown]
 # ## Newer traffic
 #
 # The paper uses two more datasets. We train the same network on our samples of them, once with the
 # paper's min-max scaling and once with the quantile scaling of lesson 1.
+#
+# **Guess first.** The network is the same. How many points of accuracy can the scaling alone be
+# worth?
+
+# %% [markdown] slide="Guess first"
+# We train the same network on two newer datasets, with the paper's min-max scaling and with
+# quantile scaling.
+#
+# **How many points of accuracy can the scaling alone be worth?**
 
 # %%
 tables = {}
@@ -502,80 +592,6 @@ by_class.agg(flows="size", lowest_score="min", median_score="median").round(3)
 # idslab train nsl-kdd --out ids.detector
 # idslab detect ids.detector new.csv --out alarms.csv
 # ```
-#
-# ## Exercises
-#
-# ### Exercise 1: count the parameters
-#
-# `widths` lists the sizes of an MLP from its inputs to its outputs, such as `[38, 128, 64, 5]`.
-# Return its number of parameters. Then use your function as a detective would. For CICIDS2017 the
-# paper reports 22,827 parameters, with 7 classes and presumably 78 inputs. Does that fit hidden
-# layers of 128 and 64?
-
-
-# %% answer="count_parameters"
-def count_parameters(widths: list[int]) -> int:
-    ### BEGIN SOLUTION
-    # [78, 128, 64, 7] gives 18,823. The paper's count fits a first layer of 156 units.
-    return sum((inputs + 1) * outputs for inputs, outputs in zip(widths, widths[1:], strict=False))
-    ### END SOLUTION
-
-
-# %% check="count_parameters"
-lesson.check("mlp.count_parameters", count_parameters)
-
-# %% [markdown]
-# ### Exercise 2: a softmax that doesn't overflow
-#
-# Our softmax fails when a logit is large: `np.exp(1000)` is infinite. Write one in NumPy that works
-# for logits of any size, with shape (rows, classes). What happens to the formula if you subtract
-# the same number from all the logits of a row?
-
-
-# %% answer="softmax"
-def softmax(logits: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    exponentials = np.exp(logits - logits.max(axis=1, keepdims=True))
-    return exponentials / exponentials.sum(axis=1, keepdims=True)
-    ### END SOLUTION
-
-
-# %% check="softmax"
-lesson.check("mlp.softmax", softmax)
-
-# %% [markdown]
-# ### Exercise 3: the missing ReLU
-#
-# The paper's text puts a ReLU on the embedding, but its equation has none: $z = W_2 h + b_2$. Show
-# that the last two layers would then be one. Return `W` and `b` such that
-# $Wh + b = W_3 (W_2 h + b_2) + b_3$ for every $h$.
-
-
-# %% answer="fold"
-def fold(W2: np.ndarray, b2: np.ndarray, W3: np.ndarray, b3: np.ndarray) -> tuple:
-    ### BEGIN SOLUTION
-    return W3 @ W2, W3 @ b2 + b3
-    ### END SOLUTION
-
-
-# %% check="fold"
-lesson.check("mlp.fold", fold)
-
-# %% [markdown]
-# ### Exercise 4: is it the bends?
-#
-# We claimed that a linear classifier is not enough, but we never tried one. Design the experiment.
-# Which model, scores and splits would you use, and what result would convince you that the hidden
-# layers earn their place? If you have time, run it:
-# `LightweightMLPClassifier(hidden=(64,), embedding_relu=False)` has no bend at all.
-
-# %% [markdown] answer="bends" points=3
-# Train the network without bends on the same splits, with the same scaling and epochs as the MLP,
-# so that only the ReLUs differ. Compare macro F1 and the recall of the three small classes, since
-# accuracy is dominated by the two large ones. Use at least three splits. The hidden layers earn
-# their place if the MLP is ahead on every split by clearly more than the scores vary between
-# splits. Repeat with quantile scaling: it is itself a bend in every feature, and may give a linear
-# model much of the gain.
 
 # %% [markdown]
 # ## What we found

@@ -204,7 +204,26 @@ print("(channels, height, width):", *images[0].shape, "->", *alexnet(images[:1])
 # %% [markdown]
 # The picture gets smaller and deeper: fewer places, and more said about each. The last layer
 # averages whatever is left down to 2 × 2, so that the network can take a table of any width.
+
+# %% [markdown]
+# ### Exercise 1: the size of a feature map
 #
+# A square image has `side` pixels a side. We add `padding` zeros on every edge, and slide a kernel
+# across it in steps of `stride` pixels, stopping before it would hang over the edge. Return the
+# side of the feature map.
+
+
+# %% answer="output_side"
+def output_side(side: int, kernel: int, padding: int, stride: int) -> int:
+    ### BEGIN SOLUTION
+    return (side + 2 * padding - kernel) // stride + 1
+    ### END SOLUTION
+
+
+# %% check="output_side"
+lesson.check("mlp_as.output_side", output_side)
+
+# %% [markdown]
 # ## Selective-kernel attention
 #
 # How large should a kernel be? A small one sees fine detail and a large one sees context. A
@@ -244,6 +263,30 @@ print("(channels, height, width):", *images[0].shape, "->", *alexnet(images[:1])
 # %%
 # Figure: The SK block runs two kernel sizes side by side, and lets the input weigh their views.
 diagrams.sk_block()
+
+
+# %% [markdown]
+# ### Exercise 2: select
+#
+# Write the *select* step before you read ours. `views` has shape (rows, branches, channels, height,
+# width), and `scores` has shape (rows, branches, channels). Return the blend, with shape (rows,
+# channels, height, width).
+
+
+# %% answer="blend"
+def blend(views: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
+    ### BEGIN SOLUTION
+    return torch.einsum("nkc,nkchw->nchw", scores.softmax(dim=1), views)
+    ### END SOLUTION
+
+
+# %% check="blend"
+lesson.check("mlp_as.blend", blend)
+
+# %% [markdown]
+# ### The block in code
+#
+# Here are all three steps together. The comments give each result's shape.
 
 
 # %%
@@ -297,6 +340,15 @@ print("The two networks agree.")
 # Now we train it, and look at the weights $a_{kc}$ on the validation rows. There are two branches,
 # so one number tells the story: the weight on the 3 × 3 kernel. If the block is doing what its name
 # promises, that number should depend on the flow.
+#
+# **Guess first.** Will a port scan get a different blend from a benign flow?
+
+
+# %% [markdown] slide="Guess first"
+# If the block does what its name promises, the weight on the 3 × 3 kernel should depend on the
+# flow.
+#
+# **Will a port scan get a different blend from a benign flow?**
 
 
 # %%
@@ -336,6 +388,8 @@ plt.show()
 # We give all four the same number of epochs. But an epoch of the plain MLP is far cheaper than an
 # epoch of MLP-AS, so we add a fifth contestant: the plain MLP with ten times the epochs. And since
 # one split can mislead, we repeat everything on three. This cell takes a minute or two.
+#
+# **Guess first.** Which of the five will have the best macro F1?
 
 # %% [markdown] slide="Guess first"
 # To learn what a part contributes, remove it and train again.
@@ -419,6 +473,28 @@ plots.recalls(truths[0], compared, "Recall by class, on the first split")
 # Infiltration has seven test rows, and its intervals are enormous. A single one of those rows moves
 # the macro F1 by about a point, as much as dozens of benign rows do. Macro F1 gives rare classes a
 # voice, and with it their noise.
+
+# %% [markdown]
+# ### Exercise 3: macro F1 from a confusion matrix
+#
+# Papers often print a confusion matrix beside a score that hides the rare classes. `counts[i, j]`
+# is the number of flows of class `i` that were predicted as class `j`. Return the macro F1. A class
+# that is never predicted, or never predicted correctly, has an F1 of 0.
+
+
+# %% answer="macro_f1"
+def macro_f1_of(counts: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    # 2PR / (P + R) simplifies to 2 * hits / (true rows + predicted rows).
+    return np.mean(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)))
+    ### END SOLUTION
+
+
+# %% check="macro_f1"
+lesson.check("mlp_as.macro_f1", macro_f1_of)
+
+# %% [markdown]
+# ## Beside the paper
 #
 # The paper's own claim is about two other classes, the botnet and the port scan. It reports gains
 # in F1 of 18.93% and 26.57%, which we read as points. Here are the median F1 scores of every class,
@@ -453,61 +529,6 @@ lesson.beside_paper(pd.DataFrame(gains).dropna().round(3))
 # smaller share of the rows, and a network that is, by our reconstruction, over a hundred times as
 # large. Our experiment can't rule out a real gain there. It does show what a convincing comparison
 # would need: a plain rival that has been trained to the end.
-#
-# ## Exercises
-#
-# ### Exercise 1: the size of a feature map
-#
-# A square image has `side` pixels a side. We add `padding` zeros on every edge, and slide a kernel
-# across it in steps of `stride` pixels, stopping before it would hang over the edge. Return the
-# side of the feature map.
-
-
-# %% answer="output_side"
-def output_side(side: int, kernel: int, padding: int, stride: int) -> int:
-    ### BEGIN SOLUTION
-    return (side + 2 * padding - kernel) // stride + 1
-    ### END SOLUTION
-
-
-# %% check="output_side"
-lesson.check("mlp_as.output_side", output_side)
-
-# %% [markdown]
-# ### Exercise 2: select
-#
-# Without looking back, write the last step of the SK block. `views` has shape (rows, branches,
-# channels, height, width), and `scores` has shape (rows, branches, channels). Return the blend.
-
-
-# %% answer="blend"
-def blend(views: torch.Tensor, scores: torch.Tensor) -> torch.Tensor:
-    ### BEGIN SOLUTION
-    return torch.einsum("nkc,nkchw->nchw", scores.softmax(dim=1), views)
-    ### END SOLUTION
-
-
-# %% check="blend"
-lesson.check("mlp_as.blend", blend)
-
-# %% [markdown]
-# ### Exercise 3: macro F1 from a confusion matrix
-#
-# Papers often print a confusion matrix beside a score that hides the rare classes. `counts[i, j]`
-# is the number of flows of class `i` that were predicted as class `j`. Return the macro F1. A class
-# that is never predicted, or never predicted correctly, has an F1 of 0.
-
-
-# %% answer="macro_f1"
-def macro_f1_of(counts: np.ndarray) -> float:
-    ### BEGIN SOLUTION
-    # 2PR / (P + R) simplifies to 2 * hits / (true rows + predicted rows).
-    return np.mean(2 * np.diag(counts) / (counts.sum(axis=0) + counts.sum(axis=1)))
-    ### END SOLUTION
-
-
-# %% check="macro_f1"
-lesson.check("mlp_as.macro_f1", macro_f1_of)
 
 # %% [markdown]
 # ### Exercise 4: shuffle the pixels

@@ -35,6 +35,7 @@ import pandas as pd
 import idslab
 from idslab.course import diagrams
 from idslab.course.lesson import start
+from idslab.course.sliders import slider
 from idslab.data.prepare import prepare
 from idslab.evaluation import plots, probes, published, scores
 
@@ -119,6 +120,24 @@ def jacobian(w: np.ndarray) -> np.ndarray:
 
 
 # %% [markdown]
+# ### Exercise 1: another Jacobian
+#
+# Traffic that rises and falls with the clock might follow $f(t) = a \sin(bt) + c$. Return the
+# Jacobian of its residuals for `w = (a, b, c)` at the times `t`.
+
+
+# %% answer="wave_jacobian"
+def wave_jacobian(w: np.ndarray, t: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    a, b, _ = w
+    return np.column_stack([np.sin(b * t), a * t * np.cos(b * t), np.ones_like(t)])
+    ### END SOLUTION
+
+
+# %% check="wave_jacobian"
+lesson.check("lm.wave_jacobian", wave_jacobian)
+
+# %% [markdown]
 # ### Gradient descent
 #
 # By the chain rule, the gradient of the loss is $\frac{2}{n} J^\top r$. We step against it, as in
@@ -179,6 +198,9 @@ for ax, rate in zip(axes, [0.05, 0.25], strict=True):
 # The right-hand side points downhill as before. The new matrix $J^\top J$ estimates the curvature
 # of the loss, and solving the system divides by it: short steps where the walls are steep, long
 # ones along the floor. There is no learning rate.
+#
+# **Guess first.** Gradient descent needed dozens of steps. How many will this take from a good
+# guess? And from our poor one?
 
 
 # %% [markdown] slide="The Jacobian predicts a step"
@@ -194,7 +216,7 @@ for ax, rate in zip(axes, [0.05, 0.25], strict=True):
 # {equation: 2}
 #
 # $J^\top J$ estimates the curvature: short steps where the walls are steep, long ones along the
-# floor. There is no learning rate.
+# floor. **Guess first.** How many steps will it need?
 
 
 # %%
@@ -233,9 +255,9 @@ print(f"From our first guess, b goes to {leap[1, 1]:.1f} and the loss to {loss(l
 # huge, $J^\top J$ hardly matters and $\delta \approx -J^\top r / \mu$, a tiny step of gradient
 # descent. A small enough step downhill always helps, unless we are already at the bottom.
 #
-# We set the dial by trial. If a step lowers the loss, we take it and divide $\mu$ by ten. If it
-# doesn't, we stay where we are, multiply $\mu$ by ten and solve again. That is the whole
-# **Levenberg-Marquardt** (LM) algorithm.
+# Turn the dial yourself. In a running notebook, a slider above the next figure sets $\mu$ for one
+# step from our first guess. Find the value that lowers the loss most, and watch the step's
+# *direction* as well as its length.
 
 # %% [markdown] slide="Levenberg-Marquardt"
 # Levenberg-Marquardt (LM) keeps the step small, with a penalty $\mu \lVert \delta \rVert^2$ on its
@@ -245,6 +267,38 @@ print(f"From our first guess, b goes to {leap[1, 1]:.1f} and the loss to {loss(l
 #
 # The **damping** $\mu$ is a dial. At zero we have Gauss-Newton. When it is huge, we have a tiny
 # step of gradient descent.
+
+
+# %%
+# Figure: As the damping rises, the step shortens and swings round towards plain downhill. Too
+# little overshoots, and too much hardly moves.
+def damped_step(mu: float) -> np.ndarray:
+    J, r = jacobian(first_guess), residuals(first_guess)
+    return first_guess + np.linalg.solve(J.T @ J + mu * np.eye(2), -J.T @ r)
+
+
+def draw_damping(damping: float = 1) -> None:
+    every = np.geomspace(0.1, 100, 150)
+    ends, end = np.array([damped_step(mu) for mu in every]), damped_step(damping)
+    _, (left, right) = plt.subplots(1, 2, figsize=(9, 3.4))
+    draw(np.array([first_guess, end]), f"One step, with a damping of {damping:g}", left)
+    left.plot(*ends.T, ":", color=plots.BLUE, label="where other dampings lead")
+    left.legend(loc="upper right", frameon=True)
+    right.loglog(every, [loss(w) for w in ends], ":", color=plots.BLUE)
+    right.plot(damping, min(loss(end), 100), "o", color=plots.RED, clip_on=False)
+    right.axhline(loss(first_guess), color="black", lw=0.8, label="before the step")
+    right.legend(loc="upper right")
+    right.set(title=f"The loss goes from {loss(first_guess):.3g} to {loss(end):.3g}")
+    right.set(xlabel="damping (log scale)", ylabel="loss (log scale)", ylim=(0.03, 100))
+
+
+slider(draw_damping, damping=[0.1, 0.3, 0.7, 1, 1.5, 2, 3, 10, 30, 100])
+
+# %% [markdown]
+# Too little damping overshoots, and too much wastes the step. The best value lies in between, and
+# it changes as we go. So we set the dial by trial. If a step lowers the loss, we take it and divide
+# $\mu$ by ten. If it doesn't, we stay where we are, multiply $\mu$ by ten and solve again. That is
+# the whole **Levenberg-Marquardt** (LM) algorithm.
 
 # %%
 # Figure: LM accepts a step that lowers the loss and grows bolder, or rejects it and tries a shorter
@@ -291,7 +345,27 @@ print("a = {:.2f}, b = {:.2f}".format(*path[-1]))
 # %% [markdown]
 # From the guess that wrecked Gauss-Newton, LM reaches the bottom in a handful of steps. The loss
 # stops above zero because the measurements are noisy.
+
+# %% [markdown]
+# ### Exercise 2: Marquardt's damping
 #
+# Adding $\mu I$ treats all weights alike, even if one is in seconds and another in microseconds.
+# Marquardt's variant damps each weight in proportion to its own curvature: it replaces $I$ by the
+# diagonal part of $J^\top J$. Return that step.
+
+
+# %% answer="scaled_step"
+def scaled_step(J: np.ndarray, r: np.ndarray, mu: float) -> np.ndarray:
+    ### BEGIN SOLUTION
+    curvature = J.T @ J
+    return np.linalg.solve(curvature + mu * np.diag(np.diag(curvature)), -J.T @ r)
+    ### END SOLUTION
+
+
+# %% check="scaled_step"
+lesson.check("lm.scaled_step", scaled_step)
+
+# %% [markdown]
 # ## From a curve to a classifier
 #
 # Nothing in that function knows about curves. It needs residuals and their Jacobian, so to train a
@@ -451,6 +525,24 @@ assert np.allclose(packaged.weights_, visited[-1], atol=1e-4), "Undo any change 
 print("The two agree.")
 
 # %% [markdown]
+# ### Exercise 3: build the staircase
+#
+# For one flow, `h` holds the outputs of the hidden units, without the constant 1. Return the part
+# of the Jacobian that belongs to the second layer, without `einsum`. It has a row for each output,
+# and a column for each entry of $W_2$, taken row by row.
+
+
+# %% answer="output_jacobian"
+def output_jacobian(h: np.ndarray, n_outputs: int) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return np.kron(np.eye(n_outputs), np.append(h, 1))
+    ### END SOLUTION
+
+
+# %% check="output_jacobian"
+lesson.check("lm.output_jacobian", output_jacobian)
+
+# %% [markdown]
 # ## Training on all the rows
 #
 # With every training row, $J$ would have some 390,000 rows and 858 columns, and fill 2.7 GB. But
@@ -541,12 +633,33 @@ scores.per_class(data.y_test, predicted).round(2)
 # Accuracy is in the low eighties, and macro F1 is far below that. Several rare classes are never
 # predicted at all. Squared error counts every flow alike, so a network this small spends its few
 # units on the large classes.
+
+# %% [markdown]
+# ### Exercise 4: would you use it?
 #
-# The paper reports 99.7%. Could a better optimiser close the gap? We can answer that without
-# training anything. Recall the twins with conflicting labels from lesson 1. A classifier must give
-# twins the same answer, so at best it gets the commonest label of each group right. That puts a
-# **ceiling** on the accuracy of every possible model. We compute it for our cleaned rows, and for
-# the file as it was published.
+# A colleague wants to use LM with one-hot text columns (190 inputs) and 64 hidden units. Work out
+# the number of weights, the memory for $J^\top J$ at 8 bytes an entry, and how much longer the
+# solve would take than ours. What do you advise, and what would you try first to improve the rare
+# classes?
+
+# %% [markdown] answer="cost" points=3
+# There are 64 × 191 + 10 × 65 = 12,874 weights, 15 times as many as ours. $J^\top J$ takes 12,874²
+# × 8 bytes, or 1.3 GB, and the solve about 15³ ≈ 3,400 times as long, for every trial of $\mu$.
+# Building the matrix takes about 15² = 225 times as long. I would train a network of that size with
+# AdamW. The rare classes suffer from the loss and the inputs more than from the optimiser, so I
+# would first try quantile scaling and a larger weight on their residuals, judging both on the
+# validation rows.
+
+# %% [markdown]
+# ## A ceiling on every model
+#
+# The paper reports 99.7%. **Guess first.** With a perfect optimiser, and a network as large as you
+# like, how high could our accuracy go?
+#
+# We can answer that without training anything. Recall the twins with conflicting labels from lesson
+# 1. A classifier must give twins the same answer, so at best it gets the commonest label of each
+# group right. That puts a **ceiling** on the accuracy of every possible model. We compute it for
+# our cleaned rows, and for the file as it was published.
 
 # %% [markdown] slide="Guess first"
 # The paper reports an accuracy of 99.7%. Ours is in the low eighties.
@@ -580,86 +693,13 @@ lesson.beside_paper(pd.Series(accuracies).to_frame("accuracy").round(3))
 # Over this file, no function of these 42 features can reach the paper's figure. That doesn't settle
 # the matter. The paper's counts show that it used more rows than our file has, and it speaks of 43
 # inputs without naming the extra one. What we can say is that no optimiser would take us to 99.7%
-# on these rows. Lesson 6 tries some candidates for a 43rd input.
-#
-# ## Exercises
-#
-# ### Exercise 1: another Jacobian
-#
-# Traffic that rises and falls with the clock might follow $f(t) = a \sin(bt) + c$. Return the
-# Jacobian of its residuals for `w = (a, b, c)` at the times `t`.
-
+# on these rows. The paper's companion notebook tries some candidates for a 43rd input.
 
 # %% [markdown] slide="What the ceiling doesn't show"
 # - The paper used more rows than our file has, so our ceiling doesn't bound its result.
 # - It speaks of 43 inputs, and doesn't name the extra one.
 #
 # We can say only that no optimiser would take us to 99.7% on these rows.
-
-
-# %% answer="wave_jacobian"
-def wave_jacobian(w: np.ndarray, t: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    a, b, _ = w
-    return np.column_stack([np.sin(b * t), a * t * np.cos(b * t), np.ones_like(t)])
-    ### END SOLUTION
-
-
-# %% check="wave_jacobian"
-lesson.check("lm.wave_jacobian", wave_jacobian)
-
-# %% [markdown]
-# ### Exercise 2: Marquardt's damping
-#
-# Adding $\mu I$ treats all weights alike, even if one is in seconds and another in microseconds.
-# Marquardt's variant damps each weight in proportion to its own curvature: it replaces $I$ by the
-# diagonal part of $J^\top J$. Return that step.
-
-
-# %% answer="scaled_step"
-def scaled_step(J: np.ndarray, r: np.ndarray, mu: float) -> np.ndarray:
-    ### BEGIN SOLUTION
-    curvature = J.T @ J
-    return np.linalg.solve(curvature + mu * np.diag(np.diag(curvature)), -J.T @ r)
-    ### END SOLUTION
-
-
-# %% check="scaled_step"
-lesson.check("lm.scaled_step", scaled_step)
-
-# %% [markdown]
-# ### Exercise 3: build the staircase
-#
-# For one flow, `h` holds the outputs of the hidden units, without the constant 1. Return the part
-# of the Jacobian that belongs to the second layer, without `einsum`. It has a row for each output,
-# and a column for each entry of $W_2$, taken row by row.
-
-
-# %% answer="output_jacobian"
-def output_jacobian(h: np.ndarray, n_outputs: int) -> np.ndarray:
-    ### BEGIN SOLUTION
-    return np.kron(np.eye(n_outputs), np.append(h, 1))
-    ### END SOLUTION
-
-
-# %% check="output_jacobian"
-lesson.check("lm.output_jacobian", output_jacobian)
-
-# %% [markdown]
-# ### Exercise 4: would you use it?
-#
-# A colleague wants to use LM with one-hot text columns (190 inputs) and 64 hidden units. Work out
-# the number of weights, the memory for $J^\top J$ at 8 bytes an entry, and how much longer the
-# solve would take than ours. What do you advise, and what would you try first to improve the rare
-# classes?
-
-# %% [markdown] answer="cost" points=3
-# There are 64 × 191 + 10 × 65 = 12,874 weights, 15 times as many as ours. $J^\top J$ takes 12,874²
-# × 8 bytes, or 1.3 GB, and the solve about 15³ ≈ 3,400 times as long, for every trial of $\mu$.
-# Building the matrix takes about 15² = 225 times as long. I would train a network of that size with
-# AdamW. The rare classes suffer from the loss and the inputs more than from the optimiser, so I
-# would first try quantile scaling and a larger weight on their residuals, judging both on the
-# validation rows.
 
 # %% [markdown]
 # ## What we found

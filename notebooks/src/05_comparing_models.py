@@ -71,6 +71,8 @@ n_splits = splits or lesson.by_size(2, 5, 10)
 # No rules are perfectly fair. Some models would do better with a value beyond our three. And
 # remembering lesson 3, we give the MLP 60 epochs and MLP-AS 10, which still leaves MLP-AS with more
 # time than the MLP.
+#
+# **Guess first.** Write down the six models in the order in which you expect them to finish.
 
 # %% [markdown] slide="Three baselines"
 # A new model should be compared with **baselines**: methods that anyone could have tried first.
@@ -211,6 +213,9 @@ print("The two agree.")
 # %% [markdown]
 # Now every model is trained and tested on the same five splits. We note what each costs as we go.
 # This takes about a minute.
+#
+# **Guess again.** By how many points will one model's macro F1 differ between its best split and
+# its worst?
 
 
 # %%
@@ -337,7 +342,28 @@ draw_differences(results, lesson.title(lesson.datasets[0]))
 # Two cautions. Each interval of this kind misses the truth about one time in twenty, and we have
 # drawn ten. And they all speak about *this sample*. They say nothing about another network, or
 # another year.
+
+# %% [markdown]
+# ### Exercise 1: the textbook test
 #
+# `a` and `b` hold two models' scores on the same splits. Return the paired *t* statistic without
+# our correction: the mean of the differences `a - b`, divided by its textbook standard error. With
+# five splits and our ratio of 1/3, by what factor does it overstate the corrected one?
+
+
+# %% answer="paired_t"
+def paired_t(a: np.ndarray, b: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    # It overstates by sqrt((1/5 + 1/3) / (1/5)), which is about 1.6.
+    d = a - b
+    return d.mean() / (d.std(ddof=1) / np.sqrt(len(d)))
+    ### END SOLUTION
+
+
+# %% check="paired_t"
+lesson.check("comparing.paired_t", paired_t)
+
+# %% [markdown]
 # ## Another dataset
 #
 # One dataset is one piece of evidence. We repeat the whole procedure, tuning included, on 5,000
@@ -361,13 +387,38 @@ draw_differences(results_2, lesson.title(lesson.datasets[-1]))
 # %% [markdown]
 # The trees lead here too. The order of the networks among themselves is less steady, which is a
 # reason to distrust any ranking that rests on one dataset.
+
+# %% [markdown]
+# ### Exercise 2: the authors reply
 #
+# Imagine that you wrote the MLP-AS paper and have read this far. Give your two best objections to
+# our comparison. For each, describe an experiment that would settle it, and the result that would
+# make you concede.
+
+# %% [markdown] answer="reply" points=3
+# First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
+# all the models on growing shares of the full dataset and plot the paired difference against the
+# number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
+# *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
+# third the size of its training set. Give every model the same hours of search over several
+# settings. I would concede if the interval still favoured the trees.
+
+# %% [markdown]
 # ## Class weights
 #
 # Lesson 4 left several classes of UNSW-NB15 never predicted. Our smaller sample is kinder to them,
-# but some still suffer. The usual remedy is to make their errors cost more. With
-# **balanced class weights**, each row's loss is multiplied by a factor that gives every class the
-# same total weight. We try it on the lightweight MLP.
+# but some still suffer. The usual remedy is to make their errors cost more. With **balanced class
+# weights**, each row's loss is multiplied by a factor that gives every class the same total weight.
+# We try it on the lightweight MLP.
+#
+# **Guess first.** The rare classes should gain. Who will pay?
+
+
+# %% [markdown] slide="Guess first"
+# **Balanced class weights** multiply each row's loss by a factor that gives every class the same
+# total weight.
+#
+# **The rare classes should gain. Who will pay?**
 
 
 # %%
@@ -384,8 +435,7 @@ shown = ["macro_recall", "macro_precision", "macro_f1", "accuracy"]
 weighting.groupby("detector", sort=False)[shown].median().round(3)
 
 # %% [markdown] slide="Class weights buy recall, and lose precision"
-# **Balanced class weights** give every class the same total weight in the loss. Here is the
-# lightweight MLP on UNSW-NB15.
+# The lightweight MLP on UNSW-NB15, with and without them:
 #
 # {table}
 
@@ -399,7 +449,25 @@ plots.recalls(flows_2.labels[sides_2[0] == TEST], first, "The lightweight MLP on
 # commonest. Less recall on normal traffic means more false alarms. The model has not learnt more.
 # It has moved its boundaries. Whether that is an improvement depends on what a missed attack costs
 # you, compared with an analyst's wasted hour.
+
+# %% [markdown]
+# ### Exercise 3: balanced weights
 #
+# `counts` holds the number of training rows in each class. Return a weight for each class, such
+# that every class has the same total weight, and the average *row* has a weight of 1.
+
+
+# %% answer="balanced_weights"
+def balanced_weights(counts: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return counts.sum() / (len(counts) * counts)
+    ### END SOLUTION
+
+
+# %% check="balanced_weights"
+lesson.check("comparing.balanced_weights", balanced_weights)
+
+# %% [markdown]
 # ## Score against cost
 #
 # A detector has to fit somewhere, and to keep up with the traffic. Here are the models of our first
@@ -440,47 +508,9 @@ typical.round(3)
 #
 # So which would we pick? On a server, XGBoost or the forest. On a device with kilobytes to spare,
 # one of the small models, and we would know what we were giving up. Lesson 7 goes down that road.
-#
-# ## Exercises
-#
-# ### Exercise 1: balanced weights
-#
-# `counts` holds the number of training rows in each class. Return a weight for each class, such
-# that every class has the same total weight, and the average *row* has a weight of 1.
-
-
-# %% answer="balanced_weights"
-def balanced_weights(counts: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    return counts.sum() / (len(counts) * counts)
-    ### END SOLUTION
-
-
-# %% check="balanced_weights"
-lesson.check("comparing.balanced_weights", balanced_weights)
 
 # %% [markdown]
-# ### Exercise 2: the textbook test
-#
-# `a` and `b` hold two models' scores on the same splits. Return the paired *t* statistic without
-# our correction: the mean of the differences `a - b`, divided by its textbook standard error. With
-# five splits and our ratio of 1/3, by what factor does it overstate the corrected one?
-
-
-# %% answer="paired_t"
-def paired_t(a: np.ndarray, b: np.ndarray) -> float:
-    ### BEGIN SOLUTION
-    # It overstates by sqrt((1/5 + 1/3) / (1/5)), which is about 1.6.
-    d = a - b
-    return d.mean() / (d.std(ddof=1) / np.sqrt(len(d)))
-    ### END SOLUTION
-
-
-# %% check="paired_t"
-lesson.check("comparing.paired_t", paired_t)
-
-# %% [markdown]
-# ### Exercise 3: the shortlist
+# ### Exercise 4: the shortlist
 #
 # A model is worth considering unless some other model is both cheaper and better. A tie in cost or
 # in score rules nothing out. Given each model's cost and score, return True or False for each.
@@ -496,21 +526,6 @@ def worth_considering(costs: np.ndarray, results: np.ndarray) -> np.ndarray:
 
 # %% check="worth_considering"
 lesson.check("comparing.worth_considering", worth_considering)
-
-# %% [markdown]
-# ### Exercise 4: the authors reply
-#
-# Imagine that you wrote the MLP-AS paper and have just read this lesson. Give your two best
-# objections to our comparison. For each, describe an experiment that would settle it, and the
-# result that would make you concede.
-
-# %% [markdown] answer="reply" points=3
-# First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
-# all the models on growing shares of the full dataset and plot the paired difference against the
-# number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
-# *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
-# third the size of its training set. Give every model the same hours of search over several
-# settings. I would concede if the interval still favoured the trees.
 
 # %% [markdown]
 # ## What we found

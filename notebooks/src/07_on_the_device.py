@@ -21,6 +21,8 @@
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
 size = "class"  # "quick" for a fast look, "class", or "paper" for full-length training
 seed = 0  # decides every random choice
+dataset = None  # another catalogue name, or the path of your own files
+label = None  # the label column, if that is a table of your own
 
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
@@ -33,7 +35,15 @@ from idslab.course.lesson import start
 from idslab.data.prepare import TEST, TRAIN, VALIDATION, prepare
 from idslab.evaluation import cost, plots, scores
 
-lesson = start(uses=["nsl-kdd"], source=source, size=size, seed=seed, paper_time="5 minutes")
+lesson = start(
+    uses=["nsl-kdd"],
+    source=source,
+    size=size,
+    seed=seed,
+    dataset=dataset,
+    label=label,
+    paper_time="5 minutes",
+)
 epochs = lesson.by_size(40, 15, 100)
 
 # %% [markdown]
@@ -43,8 +53,11 @@ epochs = lesson.by_size(40, 15, 100)
 # rows to make them with. The test rows wait until everything is settled.
 
 # %% tags=["nbval-check-output"]
-flows = lesson.load("nsl-kdd", classes="lightweight-mlp")
-data = prepare(flows.features, flows.labels, text="drop", validation=0.15, seed=seed)
+flows = lesson.load(lesson.datasets[0], classes="lightweight-mlp")
+numbers = flows.features.select_dtypes("number").fillna(
+    0
+)  # text and gaps wait for the last section
+data = prepare(numbers, flows.labels, validation=0.15, seed=seed)
 full = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=seed)
 full.fit(data.X_train, data.y_train)
 print(f"{full.n_parameters_:,} parameters of 4 bytes each: {4 * full.n_parameters_ / 1000:.1f} kB")
@@ -103,6 +116,13 @@ def errors(model: idslab.LightweightMLPClassifier) -> float:
 # Many small weights can add up to something, so the cut does damage. The remedy is to train a
 # little more with the zeros held in place, letting the survivors take over. The package's `prune`
 # makes the same cut and then retrains for two epochs.
+#
+# **Guess first.** With that retraining, what share of the weights can go before the errors double?
+
+# %% [markdown] slide="Guess first"
+# We zero the smallest weights, and then train a little more with the zeros held in place.
+#
+# **What share of the weights can go before the errors double?**
 
 # %%
 from idslab.models.compress import distil, prune
@@ -127,7 +147,32 @@ plt.show()
 # still takes four bytes, and the processor still multiplies by it. To gain, we must store only the
 # survivors, each with its position, and write special code to use them. At four bytes for a weight
 # and two for its position, removing 90% leaves us just over budget.
+
+# %% [markdown] slide="A zero saves nothing by itself"
+# With retraining, nine weights in ten can go. But a zero still takes four bytes, and the processor
+# still multiplies by it.
 #
+# To gain, we must store each survivor with its position, and write special code. Removing 90% then
+# leaves us just over budget.
+
+# %% [markdown]
+# ### Exercise 1: prune a matrix
+#
+# Return a copy of the NumPy matrix `W` in which the given share of the weights, those nearest to
+# zero in the whole matrix, are zero. `share` is above 0 and below 1. Leave `W` as it is.
+
+
+# %% answer="prune"
+def prune_matrix(W: np.ndarray, share: float) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return np.where(np.abs(W) < np.quantile(np.abs(W), share), 0, W)
+    ### END SOLUTION
+
+
+# %% check="prune"
+lesson.check("device.prune", prune_matrix)
+
+# %% [markdown]
 # ## Distillation
 #
 # A network that is simply smaller needs no special code. We could train one on the labels, but we
@@ -145,13 +190,6 @@ plt.show()
 # where $p$ holds the student's probabilities. With a one-hot target $t$, this is the cross-entropy
 # of lesson 2.
 
-# %% [markdown] slide="A zero saves nothing by itself"
-# With retraining, nine weights in ten can go. But a zero still takes four bytes, and the processor
-# still multiplies by it.
-#
-# To gain, we must store each survivor with its position, and write special code. Removing 90% then
-# leaves us just over budget.
-
 # %% [markdown] slide="Distillation"
 # A small *student* learns the probabilities of a *teacher*. We soften them first, by dividing the
 # logits $o$ by a **temperature** $T$:
@@ -163,20 +201,18 @@ plt.show()
 # %%
 # Figure: A higher temperature keeps the order of the teacher's probabilities, and brings out the
 # runners-up.
+rarest = flows.labels.value_counts().index[-1]
 with torch.no_grad():
-    logits = full.network_(torch.from_numpy(data.X_train[data.y_train == "smurf"][:1]))[0]
+    logits = full.network_(torch.from_numpy(data.X_train[data.y_train == rarest][:1]))[0]
 
-fig, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharey=True)
+fig, axes = plt.subplots(1, 3, figsize=(9.5, 1.3 + 0.22 * len(logits)), sharey=True)
 for ax, temperature in zip(axes, [1, 2, 8], strict=True):
     soft = torch.softmax(logits / temperature, dim=0)
-    bars = ax.barh(full.classes_, soft, color=[plots.colour(name) for name in full.classes_])
+    inks = [plots.colour(name) for name in full.classes_]
+    bars = ax.barh(list(map(plots.plain, full.classes_)), soft, color=inks)
     ax.bar_label(bars, fmt="{:.3f}", padding=2)
-    ax.set(
-        title=f"One smurf flow at T = {temperature}",
-        xlabel="the teacher's probability",
-        xlim=(0, 1.25),
-        xticks=[0, 0.5, 1],
-    )
+    ax.set_title(f"One {plots.plain(rarest)} flow at T = {temperature}")
+    ax.set(xlabel="the teacher's probability", xlim=(0, 1.25), xticks=[0, 0.5, 1])
 
 # %% [markdown]
 # A higher temperature keeps the order of the classes and brings out the runners-up. Distillation is
@@ -209,8 +245,8 @@ assert torch.allclose(distil_by_hand((8, 8), X, 2, T=2)(X), taught(X), atol=1e-4
 print("The package's distil gives the same student.")
 
 # %% [markdown]
-# Does the teacher really help? We distil four small networks with $T = 2$ and, as a control, also
-# train each directly on the labels.
+# We distil four small networks with $T = 2$ and, as a control, also train each directly on the
+# labels. **Guess first.** How much will the teacher help?
 
 # %%
 from sklearn.base import clone
@@ -264,9 +300,28 @@ q = np.round(W / step).astype(np.int8)
 pd.DataFrame({"weight": W[0], "as a byte": q[0], "byte × step": q[0] * step[0]}).head().round(4)
 
 # %% [markdown]
-# The error is at most half a step. The gain is more than size, because many small processors have
-# no hardware for floats. If the inputs are bytes too, with a step of their own, then a unit's sum
-# is
+# ### Exercise 2: one unit in bytes
+#
+# The error is at most half a step. Now do it yourself for one unit, whose weights are the vector
+# `w`. Return its integers, as an `np.int8` array, and their step.
+
+
+# %% answer="to_int8"
+def to_int8(w: np.ndarray) -> tuple[np.ndarray, float]:
+    ### BEGIN SOLUTION
+    step = np.abs(w).max() / 127
+    return np.round(w / step).astype(np.int8), step
+    ### END SOLUTION
+
+
+# %% check="to_int8"
+lesson.check("device.to_int8", to_int8)
+
+# %% [markdown]
+# ### A unit that needs no floats
+#
+# The gain is more than size, because many small processors have no hardware for floats. If the
+# inputs are bytes too, with a step of their own, then a unit's sum is
 #
 # $$
 # \sum_i w_i x_i \approx s_w \, s_x \sum_i q_i \, u_i,
@@ -299,12 +354,33 @@ assert np.array_equal(small[32, 16].layers[0].weights, q), "Run the cell that ma
 print("The package's first layer has the same bytes as ours.")
 
 # %% [markdown]
+# ### Exercise 3: a fraction without floats
+#
+# Between layers, the sensor must multiply integer `sums` by the fraction `multiplier / 2**shift`
+# and round to the *nearest* integer. Do that with integer operations only. `x >> k` divides by
+# $2^k$ and rounds down. A sum may be negative, `shift` is at least 1, and an exact half may go
+# either way.
+
+
+# %% answer="rescale"
+def rescale(sums: np.ndarray, multiplier: int, shift: int) -> np.ndarray:
+    ### BEGIN SOLUTION
+    return (sums * multiplier + (1 << (shift - 1))) >> shift
+    ### END SOLUTION
+
+
+# %% check="rescale"
+lesson.check("device.rescale", rescale)
+
+# %% [markdown]
+# ### Which one?
+#
 # Time to choose. Our rule: the smallest integer model that is within a quarter of a point of the
 # full network on the validation rows. That leaves the other quarter as a margin for luck on the
 # test rows.
 
 # %%
-raw = flows.features[data.columns].to_numpy()
+raw = numbers[data.columns].to_numpy()
 raw_validation, raw_test = raw[data.sides == VALIDATION], raw[data.sides == TEST]
 wrong = {
     h: 100 * np.mean(model.predict(raw_validation) != data.y_validation)
@@ -360,6 +436,17 @@ else:
 # The choice is made, so we can open the test rows. For each model we measure its size, its
 # accuracy, the recall of its worst class, and its **latency**: the time to classify one flow that
 # arrives alone.
+#
+# **Guess first.** The smallest student has a thirtieth of the full network's weights. How much
+# sooner will PyTorch have its answer?
+
+
+# %% [markdown] slide="Guess first"
+# **Latency** is the time to classify one flow that arrives alone.
+#
+# The smallest student has a thirtieth of the full network's weights.
+#
+# **How much sooner will PyTorch have its answer?**
 
 
 # %%
@@ -457,7 +544,23 @@ lesson.record(
 # show that this comes from the smaller network, not from the integers: each int8 model is about
 # level with its float original. When you compress a model, set a limit for each class that you care
 # about, and not only for the total.
+
+# %% [markdown]
+# ### Exercise 4: what a byte can't see
 #
+# Our int8 model turns each feature into one of 256 levels, evenly spaced between its training
+# minimum and maximum. In NSL-KDD, `src_bytes` runs from 0 to over a billion. What does the model
+# see of a 500-byte request and of a 50,000-byte one? Why did that cost us so little here, and what
+# would you change for data where it mattered?
+
+# %% [markdown] answer="levels" points=3
+# One level spans millions of bytes, so both become 0 and the feature is all but lost. It cost
+# little because min-max scaling had already squeezed those values together for the full network,
+# and because these five classes can be told apart by rates and counts, which have small ranges.
+# Where sizes matter, I would put a logarithm or a table of quantiles in front of the network, train
+# with that same transform, and include it in the export and in the row-for-row test.
+
+# %% [markdown]
 # ## A whole detector
 #
 # We made the job easy, by dropping the text columns and scaling with straight lines. A `Detector`
@@ -479,32 +582,36 @@ lesson.record(
 
 # %%
 from idslab.export import DeviceModel
-from idslab.thresholds import smallest_budget
 
 places = {side: np.flatnonzero(data.sides == side) for side in (TRAIN, VALIDATION, TEST)}
-places[TRAIN] = places[TRAIN][::3]  # a third of the rows is plenty
+places[TRAIN] = places[TRAIN][:: 1 + len(places[TRAIN]) // 30_000]  # 30,000 rows are plenty
 rows = {side: flows.features.iloc[at] for side, at in places.items()}
 labels = {side: flows.labels.iloc[at] for side, at in places.items()}
 detector = idslab.Detector(
     clone(full).set_params(hidden=(32, 16), epochs=lesson.by_size(20, 10, 50))
 )
 detector.fit(rows[TRAIN], labels[TRAIN])
-budget = max(10_000, smallest_budget(labels[VALIDATION].isin(detector.benign_).sum()))
-detector.choose_threshold(rows[VALIDATION], labels[VALIDATION], false_alarms_a_day=budget)
+if labels[VALIDATION].isin(detector.benign_).sum() >= 300:  # enough to measure 1% of them
+    detector.choose_threshold(rows[VALIDATION], labels[VALIDATION], false_alarms_a_day=10_000)
+else:
+    print("Too few rows are known to be harmless, so this detector has no threshold.")
 whole = DeviceModel(detector)
 
 # %%
 # Figure: A rank climbs in leaps where many flows share a value, and a category's input is a peak
 # at its own code.
 names = list(detector.preprocessor_.get_feature_names_out())
+shown = [x for x in ["src_bytes", "count", "protocol_type_tcp"] if x in names] + names
 fig, axes = plt.subplots(1, 3, figsize=(9.5, 2.6), sharey=True)
-for ax, name in zip(axes, ["src_bytes", "count", "protocol_type_tcp"], strict=True):
+for ax, name in zip(axes, shown, strict=False):
     column, first, last, _ = whole.curves[names.index(name)]
-    ax.plot(*whole.points[first : last + 1].T, ".-", ms=3, lw=1)
-    ax.set(title=f"{name}: {last + 1 - first} points", xlabel=detector.columns_[column])
-axes[0].set_xscale("symlog")
-axes[0].set(ylabel="the network's input", xlim=(-0.5, 3e4))
-axes[2].set(xlabel="the protocol's code", xticks=[0, 1, 2])
+    values, inputs = whole.points[first : last + 1].T
+    ax.plot(values, inputs, ".-", ms=3, lw=1)
+    ax.set_title(f"{plots.plain(name)}: {len(values)} points")
+    ax.set_xlabel(f"raw {plots.plain(detector.columns_[column])}")
+    if values.max() > 10_000:
+        ax.set(xscale="symlog", xticks=[0, 100, 1e4, 1e6])
+axes[0].set_ylabel("the network's input")
 plt.show()
 
 # %% [markdown]
@@ -542,76 +649,6 @@ if find_compiler():
 # But remember what we have not built. The sensor must still turn packets into these features, which
 # means keeping a table of recent connections. That could easily need more memory than the network
 # does.
-#
-# ## Exercises
-#
-# ### Exercise 1: prune a matrix
-#
-# Return a copy of the NumPy matrix `W` in which the given share of the weights, those nearest to
-# zero in the whole matrix, are zero. `share` is above 0 and below 1. Leave `W` as it is.
-
-
-# %% answer="prune"
-def prune_matrix(W: np.ndarray, share: float) -> np.ndarray:
-    ### BEGIN SOLUTION
-    return np.where(np.abs(W) < np.quantile(np.abs(W), share), 0, W)
-    ### END SOLUTION
-
-
-# %% check="prune"
-lesson.check("device.prune", prune_matrix)
-
-# %% [markdown]
-# ### Exercise 2: one unit in bytes
-#
-# Without looking back, quantise the vector `w`. Return its integers, as an `np.int8` array, and
-# their step.
-
-
-# %% answer="to_int8"
-def to_int8(w: np.ndarray) -> tuple[np.ndarray, float]:
-    ### BEGIN SOLUTION
-    step = np.abs(w).max() / 127
-    return np.round(w / step).astype(np.int8), step
-    ### END SOLUTION
-
-
-# %% check="to_int8"
-lesson.check("device.to_int8", to_int8)
-
-# %% [markdown]
-# ### Exercise 3: a fraction without floats
-#
-# Between layers, the sensor must multiply integer `sums` by the fraction `multiplier / 2**shift`
-# and round to the *nearest* integer. Do that with integer operations only. `x >> k` divides by
-# $2^k$ and rounds down. A sum may be negative, `shift` is at least 1, and an exact half may go
-# either way.
-
-
-# %% answer="rescale"
-def rescale(sums: np.ndarray, multiplier: int, shift: int) -> np.ndarray:
-    ### BEGIN SOLUTION
-    return (sums * multiplier + (1 << (shift - 1))) >> shift
-    ### END SOLUTION
-
-
-# %% check="rescale"
-lesson.check("device.rescale", rescale)
-
-# %% [markdown]
-# ### Exercise 4: what a byte can't see
-#
-# Our int8 model turns each feature into one of 256 levels, evenly spaced between its training
-# minimum and maximum. In NSL-KDD, `src_bytes` runs from 0 to over a billion. What does the model
-# see of a 500-byte request and of a 50,000-byte one? Why did that cost us so little here, and what
-# would you change for data where it mattered?
-
-# %% [markdown] answer="levels" points=3
-# One level spans millions of bytes, so both become 0 and the feature is all but lost. It cost
-# little because min-max scaling had already squeezed those values together for the full network,
-# and because these five classes can be told apart by rates and counts, which have small ranges.
-# Where sizes matter, I would put a logarithm or a table of quantiles in front of the network, train
-# with that same transform, and include it in the export and in the row-for-row test.
 
 # %% [markdown]
 # ## What we found
@@ -624,11 +661,8 @@ lesson.check("device.rescale", rescale)
 # - Scaling, categories and the threshold are part of the model. `idslab export` ships them with it.
 #
 # You can now clean a dataset, build three neural detectors, compare them fairly, doubt the result,
-# and ship it. The last four lessons take up what that leaves open: why the trees won
-# ([8](08_catching_the_forest.ipynb)), whether any of this works on someone else's packets
-# ([9](09_from_packets_to_alarms.ipynb)), what to do about attacks that nobody has labelled
-# ([10](10_unseen_attacks.ipynb)), and what an attacker would do about the detector
-# ([11](11_explaining_and_evading.ipynb)).
+# and ship it. [Lesson 8](08_catching_the_forest.ipynb) asks why the trees won. From [lesson
+# 9](09_from_packets_to_alarms.ipynb) on, we leave the laboratory.
 
 # %% [markdown]
 # ## Three quick questions

@@ -98,6 +98,8 @@ print(export_text(tree, feature_names=["window"], class_names=["other", "scan"],
 # %% [markdown]
 # It has fenced off a band a few bytes wide. Now we give the same column, with quantile scaling, to
 # the MLP of lesson 2. We then ask each model about every window from 0 to 2,000.
+#
+# **Guess first.** The MLP has over 8,000 parameters for this one column. What will it draw?
 
 
 # %%
@@ -213,7 +215,27 @@ pd.DataFrame(encoded, pd.Index(examples, name="rank"), [f"ramp {k}" for k in (1,
 # Each row fills from the left, like a thermometer. Unlike sorting values into bins, this loses
 # nothing: 0.55 and 0.6 fall between the same edges and still differ. It adds no information either.
 # It only changes which shapes are easy to learn.
+
+# %% [markdown]
+# ### Exercise 1: nothing is lost
 #
+# We claimed that ramps lose nothing. Prove it by undoing them. `inputs` is what
+# `ramps(values, edges)` returned, with shape (rows, ramps), for values that lie between the first
+# edge and the last. Return the values. The edges rise, but need not start at 0.
+
+
+# %% answer="undo_ramps"
+def undo_ramps(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    # This is a linear layer, so a network on ramps can do all that the plain one can.
+    return edges[0] + inputs @ np.diff(edges)
+    ### END SOLUTION
+
+
+# %% check="undo_ramps"
+lesson.check("ramps.undo_ramps", undo_ramps)
+
+# %% [markdown]
 # ## Where should the edges go?
 #
 # We could space them evenly over the ranks. Or we could ask the expert: grow a small tree on this
@@ -256,6 +278,34 @@ plt.show()
 # dot, which is the window of 1,024. It may also fence off a stray scan or two, which is overfitting
 # in miniature. Since it uses the labels, the edges are part of the model: they must be learnt from
 # training rows alone.
+
+# %% [markdown]
+# ### Exercise 2: the tree's first question
+#
+# Find an edge without scikit-learn. The candidates lie halfway between neighbouring *different*
+# values. A candidate's cost is the entropy of the labels below it times their number, plus the same
+# for those above it. Return the cheapest candidate. The values are unsorted and may repeat, and the
+# labels are 0, 1, 2 and so on.
+
+
+# %% answer="best_cut"
+def best_cut(values: np.ndarray, labels: np.ndarray) -> float:
+    ### BEGIN SOLUTION
+    def mixing(side: np.ndarray) -> float:
+        shares = np.unique(side, return_counts=True)[1] / len(side)
+        return -len(side) * (shares * np.log(shares)).sum()
+
+    steps = np.unique(values)
+    cuts = (steps[:-1] + steps[1:]) / 2
+    return min(cuts, key=lambda cut: mixing(labels[values < cut]) + mixing(labels[values > cut]))
+    ### END SOLUTION
+
+
+# %% check="best_cut"
+lesson.check("ramps.best_cut", best_cut)
+
+# %% [markdown]
+# ## The band again
 #
 # In the package all this is `scaling="ramps"`. Let us check that it agrees with our code, and ask
 # the MLP again.
@@ -271,7 +321,28 @@ plt.show()
 
 # %% [markdown]
 # With the same hidden layers and the same short training, the network now has the spike.
+
+# %% [markdown]
+# ### Exercise 3: join the dots
 #
+# One linear unit on ramps can draw any line that bends only at the edges. Given a height for each
+# edge, return a weight for each ramp, such that `heights[0] + ramps(values, edges) @ weights`
+# passes through every point `(edges[k], heights[k])`. What happens to your weights when two edges
+# move closer together, and why does that matter for training?
+
+
+# %% answer="weights_for"
+def weights_for(edges: np.ndarray, heights: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    # The edges play no part: a steep wall needs no larger a weight than a gentle slope does.
+    return np.diff(heights)
+    ### END SOLUTION
+
+
+# %% check="weights_for"
+lesson.check("ramps.weights_for", weights_for)
+
+# %% [markdown]
 # ## One change at a time
 #
 # We picked that column to make a point, and scored nothing with it. The real test is all 76
@@ -324,7 +395,7 @@ detectors = {
 detectors = available(detectors)  # XGBoost needs a library that some machines lack
 
 # %% [markdown]
-# Seven detectors on five splits take about a minute. While you wait, guess which rung matters most.
+# Seven detectors on five splits take about a minute. **Guess first.** Which rung matters most?
 
 
 # %%
@@ -508,6 +579,13 @@ plt.show()
 # Look back at the spike. A window of 1,024 bytes does no harm, and a scan doesn't need one. It is a
 # habit of the program that made these scans: another shortcut. Suppose that its author had typed
 # another number.
+#
+# **Guess first.** Which of our one-column models will still see a scan at 1,050 bytes?
+
+# %% [markdown] slide="Guess first"
+# A window of 1,024 is only a habit of the program that made these scans.
+#
+# **Which of our models will still see a scan at 1,050 bytes?**
 
 # %%
 other_windows = np.array([[1000.0], [1024.0], [1050.0]])
@@ -516,8 +594,7 @@ beliefs = {name: model.predict_proba(other_windows)[:, 1] for name, model in one
 pd.DataFrame(beliefs, [f"P(scan) at {x:,.0f} bytes" for x in other_windows[:, 0]]).round(2)
 
 # %% [markdown] slide="What have we taught it?"
-# A window of 1,024 is only a habit of one scanner. Change it a little, and both the tree and the
-# MLP on ramps see nothing.
+# Change the scanner's window a little, and both the tree and the MLP on ramps see nothing.
 #
 # {table}
 
@@ -530,71 +607,6 @@ pd.DataFrame(beliefs, [f"P(scan) at {x:,.0f} bytes" for x in other_windows[:, 0]
 # three seeds of five the detector missed a whole flood that had been recorded on another network.
 # Without them it missed none, though that is no guarantee. (`benchmarks/recipes.py` repeats that
 # trial.) [Lesson 9](09_from_packets_to_alarms.ipynb) puts detectors to the same kind of test.
-#
-# ## Exercises
-#
-# ### Exercise 1: nothing is lost
-#
-# We claimed that ramps lose nothing. Prove it by undoing them. `inputs` is what
-# `ramps(values, edges)` returned, with shape (rows, ramps), for values that lie between the first
-# edge and the last. Return the values. The edges rise, but need not start at 0.
-
-
-# %% answer="undo_ramps"
-def undo_ramps(inputs: np.ndarray, edges: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    # This is a linear layer, so a network on ramps can do all that the plain one can.
-    return edges[0] + inputs @ np.diff(edges)
-    ### END SOLUTION
-
-
-# %% check="undo_ramps"
-lesson.check("ramps.undo_ramps", undo_ramps)
-
-# %% [markdown]
-# ### Exercise 2: join the dots
-#
-# One linear unit on ramps can draw any line that bends only at the edges. Given a height for each
-# edge, return a weight for each ramp, such that `heights[0] + ramps(values, edges) @ weights`
-# passes through every point `(edges[k], heights[k])`. What happens to your weights when two edges
-# move closer together, and why does that matter for training?
-
-
-# %% answer="weights_for"
-def weights_for(edges: np.ndarray, heights: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    # The edges play no part: a steep wall needs no larger a weight than a gentle slope does.
-    return np.diff(heights)
-    ### END SOLUTION
-
-
-# %% check="weights_for"
-lesson.check("ramps.weights_for", weights_for)
-
-# %% [markdown]
-# ### Exercise 3: the tree's first question
-#
-# Find an edge without scikit-learn. The candidates lie halfway between neighbouring *different*
-# values. A candidate's cost is the entropy of the labels below it times their number, plus the same
-# for those above it. Return the cheapest candidate. The values are unsorted and may repeat, and the
-# labels are 0, 1, 2 and so on.
-
-
-# %% answer="best_cut"
-def best_cut(values: np.ndarray, labels: np.ndarray) -> float:
-    ### BEGIN SOLUTION
-    def mixing(side: np.ndarray) -> float:
-        shares = np.unique(side, return_counts=True)[1] / len(side)
-        return -len(side) * (shares * np.log(shares)).sum()
-
-    steps = np.unique(values)
-    cuts = (steps[:-1] + steps[1:]) / 2
-    return min(cuts, key=lambda cut: mixing(labels[values < cut]) + mixing(labels[values > cut]))
-    ### END SOLUTION
-
-
-# %% check="best_cut"
-lesson.check("ramps.best_cut", best_cut)
 
 # %% [markdown]
 # ### Exercise 4: attacks, or their tools?

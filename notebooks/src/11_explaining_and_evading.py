@@ -4,13 +4,12 @@
 # **Why did it fire, and what would fool it?**
 #
 # An analyst who is handed an alarm asks why it was raised. An attacker asks what would have kept it
-# quiet. Both want to know how the score depends on the flow, and one tool serves them both: the
-# gradient with respect to the *input*. By the end you will be able to
+# quiet. These are one question: whatever a detector leans on is what an attacker will change. We
+# explain one alarm, and then use what we learn to make it go away. By the end you will be able to
 #
 # - explain an alarm in the flow's own units, with integrated gradients;
 # - state a threat model, and test a detector against it;
-# - tell an attack on a row of numbers from one that packets could carry out;
-# - harden a detector, and say what that bought and what it cost.
+# - tell an attack on a row of numbers from one that packets could carry out.
 #
 # We attack only our own detector, and only on tables in memory. Nothing is sent, and no changed
 # capture is saved. To test anyone else's detector or network you need their permission.
@@ -36,6 +35,7 @@ from torch import Tensor
 import idslab
 from idslab.course.diagrams.evasion import two_attacks
 from idslab.course.lesson import start
+from idslab.course.sliders import slider
 from idslab.data.captures import packets_of
 from idslab.data.meter import CONTEXT, TCP, assign_flows, to_flows
 from idslab.data.splits import TEST, TRAIN
@@ -43,12 +43,12 @@ from idslab.evaluation import plots, scores
 from idslab.progress import progress
 
 lesson = start(
-    uses=["cicids2017-corrected", "ciciot2023"],
+    uses=["cicids2017-corrected"],
     source=source,
     size=size,
     seed=seed,
     captures=True,
-    paper_time="4 minutes",
+    paper_time="3 minutes",
 )
 
 # %% [markdown]
@@ -67,19 +67,15 @@ seeds = range(seed, seed + lesson.by_size(2, 5, 5))
 sides = {s: idslab.split(features, labels, seed=s) for s in seeds}
 
 
-def fit(rows: pd.DataFrame, classes: pd.Series, s: int, epochs: int = 20) -> idslab.Detector:
-    epochs = lesson.by_size(10, epochs, 100)
+def fit(rows: pd.DataFrame, classes: pd.Series, s: int) -> idslab.Detector:
+    epochs = lesson.by_size(10, 20, 100)
     model = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=s)
     return idslab.Detector(model, scaling="quantile").fit(rows, classes)
 
 
 flagged = partial(scores.flagged, above=0.5)
-
-# %%
-detectors = {
-    s: fit(features[sides[s] == TRAIN], labels[sides[s] == TRAIN], s)
-    for s in progress(seeds, "Training")
-}
+training = {s: (features[sides[s] == TRAIN], labels[sides[s] == TRAIN]) for s in seeds}
+detectors = {s: fit(*training[s], s) for s in progress(seeds, "Training")}
 first, in_training, in_test = detectors[seed], sides[seed] == TRAIN, sides[seed] == TEST
 for name, chosen in {"attack": in_test & hostile, "benign": in_test & ~hostile}.items():
     count = flagged(first, features[chosen]).sum()
@@ -204,23 +200,51 @@ before, after = alarm(x_typical).item(), alarm(x_probe).item()
 
 error = abs(attributions.sum() - (after - before))
 assert error < 0.02 * attributions.abs().sum(), "The sum is off. Use more steps."
-print(f"F goes from {before:.2f} to {after:.2f}, a change of {after - before:.2f}.")
-print(f"The {len(columns)} attributions add up to {attributions.sum():.2f}.")
+print(
+    f"F changes by {after - before:.2f}, and the attributions add up to {attributions.sum():.2f}."
+)
 
-# %% [markdown]
-# They agree, but for the small error of finite steps. The package has the same method as
-# `Detector.explain`, which takes raw rows, and chooses its number of steps by that test. Where a
-# column has several inputs, as categories and ramps do, it adds up their attributions.
-
-# %%
 by_package = first.explain(probe, baseline=benign_tcp.iloc[[typical]]).iloc[0]
 apart = (by_package - attributions).abs().sum() / attributions.abs().sum()
 assert apart < 0.05, "Undo any change to integrated_gradients."
-print(f"The package's attributions differ from ours by {apart:.1%}, all columns together.")
+print(f"The package's Detector.explain, which takes raw rows, differs from ours by {apart:.1%}.")
 
 # %% [markdown]
-# Given no baseline, `explain` picks a typical benign flow much as we did. Here each input is one
-# column of the table, so we can label its attribution with values that an analyst would recognise.
+# They agree, but for the small error of finite steps.
+#
+# ### Exercise 1: one unit, by hand
+#
+# For a single unit, $F(x) = \mathrm{ReLU}(w \cdot x + b)$, the integral can be done exactly. Return
+# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and
+# $w \cdot x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and
+# for what share of the line it is on. It may be on at either end, at both, or at neither.
+
+
+# %% answer="one_unit"
+def one_unit(w: np.ndarray, b: float, x: np.ndarray, baseline: np.ndarray) -> np.ndarray:
+    ### BEGIN SOLUTION
+    begin, end = w @ baseline + b, w @ x + b
+    share_on = (max(end, 0) - max(begin, 0)) / (end - begin)
+    return (x - baseline) * w * share_on
+    ### END SOLUTION
+
+
+# %% check="one_unit"
+lesson.check("explaining.one_unit", one_unit)
+
+# %% [markdown]
+# ## Why it fired
+#
+# Each input is one column of the table, so we can label its attribution with values that an analyst
+# would recognise. Our probe is a SYN to a closed port, and the refusal that came back.
+#
+# **Guess first.** What does the network find suspicious in it: the refusal, the sizes or the
+# timing?
+
+# %% [markdown] slide="Guess first"
+# Our probe is a SYN to a closed port, and the refusal that came back.
+#
+# **What does the network find suspicious: the refusal, the sizes or the timing?**
 
 # %%
 # Figure: Short gaps and empty packets do most to raise the log-odds from the benign flow's to the
@@ -242,20 +266,21 @@ ax.invert_yaxis()
 plt.show()
 
 # %% [markdown]
-# Bars to the right argue for the alarm, and bars to the left against it. The longest make a
-# sentence: *it fired because the packets came microseconds apart and carried nothing*. The second
-# reason is a fair account of a scan. The first should worry us. This flow is one probe and one
-# refusal, so its only gap (`IAT`) is the time that the target took to answer. That measures the
+# Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) counts
+# *against*. The longest bars make a sentence: *it fired because the packets came microseconds apart
+# and carried nothing*. The second reason is a fair account of a scan. The first should worry us.
+# This flow's only gap (`IAT`) is the time that the target took to answer. That measures the
 # laboratory's network, not the scanner.
 #
-# An explanation depends on its baseline, so try others before you quote it. Here is the leading
-# feature of the same alarm against 200 benign TCP flows, picked at random.
+# An attribution tells us what the *network* used, not what makes a flow hostile. It also depends on
+# the baseline, and no baseline is the true one, so try others before you quote it.
 
 # %%
 picked = np.random.default_rng(seed).choice(len(x_benign), 200)
-against_many = integrated_gradients(alarm, x_probe, x_benign[picked])
-leaders = pd.Series(np.take(columns, against_many.argmax(dim=1).numpy()), name="leading feature")
-leaders.value_counts().head(5).to_frame("baselines")
+leading = integrated_gradients(alarm, x_probe, x_benign[picked]).argmax(dim=1).numpy()
+pd.Series(np.take(columns, leading)).value_counts().head().to_frame(
+    "baselines against which it leads"
+)
 
 # %% [markdown] slide="An explanation depends on its baseline"
 # The leading feature of the same alarm, against 200 benign flows picked at random.
@@ -263,43 +288,8 @@ leaders.value_counts().head(5).to_frame("baselines")
 # {table}
 
 # %% [markdown]
-# The mean gap usually leads, but not always, and no baseline is the true one. Columns that say
-# nearly the same thing, such as the mean gap and the longest, divide their credit by the luck of
-# training. And an attribution tells us what the *network* used, not what makes a flow hostile. That
-# is just what we need for finding its faults.
-#
-# ## Finding a shortcut again
-#
-# Many explanations together describe a model. Lesson 6 found a shortcut in the *data* of
-# CICIoT2023, the column `IAT`. Would the *network* own up to using it? We take test flows of the
-# three floods, and ask why each belongs to its own class, with training rows of other classes as
-# the baselines.
-
-# %%
-iot = lesson.load("ciciot2023", classes="lightweight-mlp")
-iot_test = idslab.split(iot.features, iot.labels, seed=seed) == TEST
-suspect = fit(iot.features[~iot_test], iot.labels[~iot_test], seed, epochs=100)
-
-reliance = {}
-for name in ["DoS", "DDoS", "Mirai"]:
-    own = iot.features[iot_test & (iot.labels == name)].head(100)
-    others = iot.features[~iot_test & (iot.labels != name)].sample(len(own), random_state=seed)
-    ends = [torch.tensor(suspect.inputs(rows)) for rows in (own, others)]
-    found = integrated_gradients(log_odds(suspect, suspect.classes_ == name), *ends)
-    reliance[name] = pd.Series(found.mean(dim=0).numpy(), suspect.columns_)
-
-# %%
-# Figure: IAT has the largest mean attribution for each of CICIoT2023's three floods.
-fig, axes = plt.subplots(1, 3, figsize=(10, 2.7))
-for ax, (name, means) in zip(axes, reliance.items(), strict=True):
-    top = means.nlargest(5).iloc[::-1]
-    ax.barh(top.index, top, color=np.where(top.index == "IAT", plots.colour(name), "#BBBBBB"))
-    ax.set(title=f"{name}: {means.idxmax()} leads", xlabel="mean attribution")
-plt.show()
-
-# %% [markdown]
-# `IAT` leads for all three, with no hint from us. But the method can only point. To learn that the
-# column is really a calendar, somebody still had to look at its values.
+# The mean gap usually leads, but not always. Now read the explanation as an attacker would. Empty
+# packets and short gaps: a sender can fill the one, and stretch the other.
 #
 # ## A threat model
 #
@@ -343,6 +333,8 @@ plt.show()
 # This is the **fast gradient sign method**, and $\tilde{x}$ is an **adversarial example**. We turn
 # the ranks back into bytes and microseconds, and give the detector the new table. As a control, we
 # also take steps of the same size with random signs.
+#
+# **Guess first.** Ranks run from 0 to 1. How many attacks will a step of 0.1 hide?
 
 
 # %% [markdown] slide="First attack: a step downhill"
@@ -355,10 +347,11 @@ plt.show()
 
 
 # %%
+# Figure: A step along the gradient hides far more attack rows than a random step of the same size.
 def step(detector: idslab.Detector, rows: pd.DataFrame, epsilon: float, way: str) -> pd.DataFrame:
     """Move every rank by epsilon, and return the rows in their own units."""
     x = torch.tensor(detector.inputs(rows))
-    if way == "gradient":
+    if way == "gradient signs":
         slopes = gradient(log_odds(detector, detector.classes_ != "Benign"), x)
     else:
         slopes = torch.randn(x.shape, generator=torch.Generator().manual_seed(seed))
@@ -366,27 +359,18 @@ def step(detector: idslab.Detector, rows: pd.DataFrame, epsilon: float, way: str
     return pd.DataFrame(detector.preprocessor_["scale"].inverse_transform(moved), columns=columns)
 
 
-# %%
-# Figure: A step along the gradient hides far more attack rows than a random step of the same size.
-epsilons, at_a_tenth = [0, 0.025, 0.05, 0.075, 0.1, 0.15, 0.2], {}
-fig, ax = plt.subplots()
-for way, colour, style in [("random", plots.GREY, "s--"), ("gradient", plots.ORANGE, "o-")]:
-    caught = pd.DataFrame(index=epsilons)
-    for s, detector in detectors.items():
-        rows = features[(sides[s] == TEST) & hostile]
-        caught[s] = [flagged(detector, step(detector, rows, e, way)).mean() for e in epsilons]
-    ax.plot(caught, style, color=colour, ms=3, lw=1)[0].set_label(f"{way} signs")
-    at_a_tenth[f"flagged_after_{way}_step"] = caught.loc[0.1].median()
-ax.set(title="One step, on the attack test rows", ylabel="share flagged", ylim=(-0.03, 1.03))
-ax.set_xlabel(r"$\varepsilon$, in ranks (a line for each detector)")
-ax.legend()
+shares = {"random signs": [], "gradient signs": []}
+for s, detector in detectors.items():
+    rows = features[(sides[s] == TEST) & hostile]
+    for way in shares:
+        shares[way].append(flagged(detector, step(detector, rows, 0.1, way)).mean())
+ax = plots.dots(shares, "Attack test rows, after a step of 0.1", "share flagged, a dot a detector")
+ax.set_xlim(0, 1.02)
 plt.show()
-lesson.record(at_a_tenth)
 
 # %% [markdown]
-# Random steps leave most of the attacks flagged. A step of 0.1 along the gradient hides a large
-# part of the attacks, and a step of 0.2 hides most. Random moves largely cancel, while the gradient
-# makes thirty small moves all push the same way.
+# Random moves largely cancel. The gradient makes thirty small moves all push the same way, and
+# typically hides about half of the attacks.
 #
 # Before we panic, let us read the rows that got through. A flow's features are all measured from
 # the same packets, so they obey some arithmetic. We write down four rules, with a little slack for
@@ -409,14 +393,11 @@ def broken_rules(rows: pd.DataFrame) -> pd.DataFrame:
     return broken.assign(**{"any of the four": broken.any(axis=1)})
 
 
-# %%
 untouched = features[in_test & hostile]
-stepped = step(first, untouched, 0.1, "gradient")
+stepped = step(first, untouched, 0.1, "gradient signs")
 groups = {"attack test rows": untouched, "got through at 0.1": stepped[~flagged(first, stepped)]}
-impossible = pd.DataFrame(
-    {f"{name} ({len(rows):,})": broken_rules(rows).sum() for name, rows in groups.items()}
-)
-impossible.rename_axis("rows that break the rule")
+impossible = {f"{name} ({len(x):,})": broken_rules(x).sum() for name, x in groups.items()}
+pd.DataFrame(impossible).rename_axis("rows that break the rule")
 
 # %% [markdown] slide="Could any packets make those rows?"
 # Real flows keep these rules. Nearly all the rows that got past the first detector break one.
@@ -432,6 +413,26 @@ impossible.rename_axis("rows that break the rule")
 # So the first threat model was too generous. Its result shows neither that we are in danger nor
 # that we are safe.
 #
+# ### Exercise 2: a step that only adds
+#
+# A sender can add bytes and time, but only to some features, and can't take any away. `x` is one
+# scaled row, `slopes` is the gradient of $F$ there, and `may_rise` is True for the inputs that the
+# sender controls. Raise by `size` each of those whose rise would lower $F$, but never above 1.
+# Return the new row. (Must it be a possible flow?)
+
+
+# %% answer="upward_step"
+def upward_step(x: np.ndarray, slopes: np.ndarray, may_rise: np.ndarray, size: float) -> np.ndarray:
+    ### BEGIN SOLUTION
+    # It may still be impossible: nothing makes the total rise in step with the mean.
+    return np.minimum(x + size * (may_rise & (slopes < 0)), 1)
+    ### END SOLUTION
+
+
+# %% check="upward_step"
+lesson.check("explaining.upward_step", upward_step)
+
+# %% [markdown]
 # ## Second attack: only what a sender controls
 #
 # A fairer test changes the packets, and lets the meter work out the row. We take the first thousand
@@ -444,6 +445,9 @@ impossible.rename_axis("rows that break the rule")
 #
 # We assume that the target's replies stay as they were recorded. Since we send nothing, we can't
 # confirm it.
+#
+# **Guess first.** How many bytes will it take to hide the scan? How long a delay? In a running
+# notebook, two sliders above the next figure set them.
 
 
 # %% [markdown] slide="Second attack: only what a sender controls"
@@ -465,75 +469,47 @@ def disguise(packets: pd.DataFrame, padding: int = 0, delay: float = 0) -> pd.Da
     return pd.concat([packets, again]) if delay else packets
 
 
-attacks = {
-    name: packets_of(paths[name]).head(1000) for name in ["syn-scan", "syn-flood", "syn-flood-ecn"]
-}
+attacks = {x: packets_of(paths[x]).head(1000) for x in ["syn-scan", "syn-flood", "syn-flood-ecn"]}
+
+
+def caught(detectors: dict, padding: int = 0, delay: float = 0) -> pd.DataFrame:
+    """Return the share flagged, with a row for each detector and a column for each capture."""
+    rows = pd.concat({x: to_flows(disguise(attacks[x], padding, delay)) for x in attacks})
+    alarms = pd.DataFrame({s: flagged(one, rows) for s, one in detectors.items()})
+    return alarms.groupby(level=0, sort=False).mean().T
+
+
+# %%
+# Figure: One byte of padding, or a delay of a second, hides nearly all of the scan and of both
+# floods from most detectors.
+def draw_disguise(padding_bytes: int = 1, delay_seconds: float = 1) -> None:
+    moves = {
+        "As recorded": (0, 0),
+        f"{padding_bytes:,}-byte padding": (padding_bytes, 0),
+        f"A delay of {delay_seconds:g} s": (0, delay_seconds),
+    }
+    _, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharey=True)
+    for ax, (title, move) in zip(axes, moves.items(), strict=True):
+        plots.dots(caught(detectors, *move), title, "flagged, a dot a detector", ax)
+        ax.set(xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
+
+
+slider(
+    draw_disguise, padding_bytes=[0, 1, 4, 16, 64, 1024], delay_seconds=[0, 0.001, 0.01, 0.1, 1, 60]
+)
 
 # %% [markdown]
-# The meter has no gradient, and with two moves we need none: we try each at a range of costs. An
-# attacker who can afford 64 bytes can also afford 4, so at each cost we report the *lowest*
-# detection that it can buy.
-
-# %%
-costs = {"padding": [0, 1, 4, 16, 64, 256, 1024], "delay": [0, 0.001, 0.01, 0.1, 1, 10, 60]}
-measured = {
-    (name, move, cost): to_flows(disguise(packets, **{move: cost}))[columns]
-    for name, packets in attacks.items()
-    for move in costs
-    for cost in costs[move]
-}
-trials = pd.concat(measured, names=["capture", "move", "cost", "flow"])
-print(f"{broken_rules(trials)['any of the four'].sum()} of {len(trials):,} rows break a rule.")
-
-
-def detection(detectors: dict) -> pd.DataFrame:
-    """Return the share flagged, with a row for each trial and a column for each detector."""
-    alarms = pd.DataFrame({s: flagged(one, trials) for s, one in detectors.items()}, trials.index)
-    shares = alarms.groupby(["capture", "move", "cost"]).mean()
-    return shares.groupby(["capture", "move"]).cummin()
-
-
-# %%
-def plot_costs(lines: dict[str, pd.DataFrame], colours: list[str], title: str) -> np.ndarray:
-    """Draw the mean over the detectors, and shade from the lowest of them to the highest."""
-    fig, axes = plt.subplots(1, 2, figsize=(10, 3.5), sharey=True)
-    for ax, move, unit in zip(axes, costs, ["bytes a packet", "seconds"], strict=True):
-        for (name, table), colour, style in zip(
-            lines.items(), colours, ["o-", "s--", "^:"], strict=True
-        ):
-            shares, places = table.loc[move], range(len(costs[move]))
-            ax.plot(places, shares.mean(axis=1), style, color=colour, label=name)
-            ax.fill_between(
-                places, shares.min(axis=1), shares.max(axis=1), color=colour, alpha=0.12, lw=0
-            )
-        ax.set_xticks(places, [f"{cost:g}" for cost in costs[move]])
-        ax.set_xlabel(f"{move} that the sender can afford ({unit})")
-    axes[0].set_ylabel("share of flows flagged")
-    fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=3)
-    fig.suptitle(f"{title}: the mean and range of {len(seeds)} detectors", size=11)
-    return axes
-
-
-# %%
-# Figure: A little padding, or a delay of a second, hides nearly all of the scan and of both floods.
-exposed = detection(detectors)
-by_capture = {name: exposed.loc[name] for name in attacks}
-plot_costs(by_capture, [plots.GREEN, plots.RED, plots.ORANGE], "Detection against cost")
-plt.show()
-
-# %% [markdown]
-# This time no row breaks a rule, and the detectors still fail. For most of them, *one byte* of
-# padding hides nearly everything. A repeat after a second does the same. That doubles the packets,
-# but hardly slows the attack, since all the flows can wait at once.
+# These rows come from a meter, so packets could make them, and the detectors still fail. For most
+# of them *one byte* of padding hides nearly everything. A repeat after a second does the same. That
+# doubles the packets, but hardly slows the attack, since all the flows can wait at once. As in
+# lesson 9, each detector catches nearly all of a capture or nearly none, so our evidence is five
+# detectors, not a thousand flows.
 #
-# Where the bands are wide, the detectors disagree. As in lesson 9, each catches nearly all of a
-# capture or nearly none, so our evidence is five detectors, not a thousand flows.
-#
-# How can one byte do so much? We explain a padded probe, with the same probe unpadded as its
-# baseline.
+# How can one byte do so much? We ask the first detector to explain a padded probe, with the same
+# probe unpadded as its baseline.
 
 # %%
-bare, padded = (measured["syn-scan", "padding", cost].head(1) for cost in (0, 1))
+bare, padded = (to_flows(disguise(attacks["syn-scan"], x))[columns].head(1) for x in (0, 1))
 x_bare, x_padded = torch.tensor(first.inputs(bare)), torch.tensor(first.inputs(padded))
 one_byte = {
     "value": [f"{a:g} → {b:g}" for a, b in zip(bare.iloc[0], padded.iloc[0], strict=True)],
@@ -541,6 +517,9 @@ one_byte = {
     "attribution": integrated_gradients(alarm, x_padded, x_bare)[0].tolist(),
 }
 print(f"One byte takes F from {alarm(x_bare).item():.1f} to {alarm(x_padded).item():.1f}.")
+never_empty = in_training & (features["Fwd Packet Length Min"] > 0)
+print(f"{never_empty.sum():,} training rows send no empty packet.", end=" ")
+print(f"Of those, {(never_empty & ~hostile).sum():,} are benign.")
 pd.DataFrame(one_byte, columns)[bare.iloc[0] != padded.iloc[0]].round(2)
 
 # %% [markdown] slide="How can one byte do so much?"
@@ -549,169 +528,15 @@ pd.DataFrame(one_byte, columns)[bare.iloc[0] != padded.iloc[0]].round(2)
 #
 # {table}
 
-# %%
-never_empty = in_training & (features["Fwd Packet Length Min"] > 0)
-print(f"{never_empty.sum():,} of {in_training.sum():,} training rows send no empty packet.")
-not_tcp = (features["Protocol"][never_empty] != TCP).sum()
-print(f"Of those, {not_tcp:,} are not TCP, and {(never_empty & ~hostile).sum():,} are benign.")
-
 # %% [markdown]
 # The smallest change in bytes is a huge one in ranks. A TCP connection opens with empty packets, so
 # its smallest packet has no payload. In the training rows, a flow whose smallest packet carries
 # anything is almost always UDP, and almost always benign. One byte lifts our probe past nearly nine
 # rows in ten, and into that company.
 #
-# Our first attack could never have made this move, with its limit of 0.2. Distance in the network's
+# Our first attack could never have made this move, with its limit of 0.1. Distance in the network's
 # inputs is a poor measure of what a change costs the attacker.
 #
-# ## Hardening
-#
-# The obvious repair is to show the network what it missed. Adding an attacker's rows to the
-# training set, rightly labelled, is called **adversarial training**. We add the scan's flows,
-# padded by up to 64 bytes. As a control we add the same number with no padding, since merely seeing
-# a new capture might help.
-
-
-# %% [markdown] slide="Hardening"
-# **Adversarial training** adds an attacker's rows to the training set, rightly labelled.
-#
-# We add the scan's flows, padded by up to 64 bytes. A control gets the same number with no padding.
-# Then we test on the two floods.
-#
-# **Guess first.** Will it stop padding? Will it stop delay?
-
-
-# %%
-def harden(s: int, paddings: list[int]) -> idslab.Detector:
-    """Train again, with 200 of the scan's flows at each padding."""
-    scans = [to_flows(disguise(attacks["syn-scan"], padding))[columns] for padding in paddings]
-    extra = pd.concat(scan.sample(200, random_state=s) for scan in scans)
-    rows = pd.concat([features[sides[s] == TRAIN], extra])
-    return fit(rows, [*labels[sides[s] == TRAIN], *["PortScan"] * len(extra)], s)
-
-
-versions = {"original": detectors} | {
-    name: {s: harden(s, paddings) for s in progress(seeds, f"Training {name}")}
-    for name, paddings in {"control": [0] * 5, "hardened": [0, 1, 4, 16, 64]}.items()
-}
-
-# %% [markdown]
-# Testing on the padded scan would be a test of memory: its flows are nearly all twins. So we test
-# on the two floods, which no detector has seen. That is still an easy test, since a flood's SYN is
-# much like a scan's. The harder ones are the changes that we didn't train on: more padding, and
-# delay.
-
-# %%
-# Figure: Training on padded flows stops padding from hiding the floods, but a delay still hides
-# them.
-on_floods = {
-    name: detection(group).drop("syn-scan").groupby(["move", "cost"]).mean()
-    for name, group in versions.items()
-}
-axes = plot_costs(on_floods, [plots.GREY, plots.ORANGE, plots.BLUE], "The two floods")
-axes[0].axvline(costs["padding"].index(64), color="black", lw=0.8)
-axes[0].set_title("Trained on padding up to the black line", size=10)
-axes[1].set_title("Never trained on delay", size=10)
-plt.show()
-for name, table in on_floods.items():
-    means = table.mean(axis=1)
-    lesson.record({f"{name}_64_bytes": means["padding", 64], f"{name}_1_second": means["delay", 1]})
-
-# %% [markdown]
-# On the left the repair works. The hardened detectors catch padded floods, and mostly go on doing
-# so beyond 64 bytes. The control falls away, so it was the padding that taught them. On the right
-# we have gained little or nothing: a second's delay still hides the floods. An attacker will use
-# the move that we didn't train on, so by our own threat model the detector is still beaten.
-#
-# And the price? We count false alarms twice: on the benign test rows, and on the captures of
-# ordinary traffic from lesson 9.
-
-# %%
-# Figure: Hardening hardly changes the false alarms on the test rows, and raises them sharply on the
-# ordinary captures.
-ordinary = pd.concat(to_flows(packets_of(paths[name])) for name in paths if name not in attacks)
-on_test, on_captures = {}, {}
-for name, group in versions.items():
-    benign = [flagged(group[s], features[(sides[s] == TEST) & ~hostile]) for s in group]
-    on_test[name] = [100 * alarms.mean() for alarms in benign]
-    on_captures[name] = [100 * flagged(one, ordinary).mean() for one in group.values()]
-
-fig, (left, right) = plt.subplots(1, 2, figsize=(10, 2.4))
-xlabel = "false alarms (%), a dot for each detector"
-plots.dots(on_test, f"Benign test rows ({(in_test & ~hostile).sum():,})", xlabel, left)
-plots.dots(on_captures, f"Ordinary captures ({len(ordinary):,} flows)", xlabel, right)
-left.set_xlim(left=0)
-right.set_xlim(left=0)
-plt.show()
-for where, rates in {"test": on_test, "captures": on_captures}.items():
-    lesson.record({f"{name}_false_percent_{where}": np.median(rates[name]) for name in rates})
-
-# %%
-kind = np.where(ordinary["Protocol"] == TCP, "TCP", "not TCP")
-reply = np.where(ordinary["Total Bwd packets"] > 0, "answered", "unanswered")
-mean_alarms = pd.DataFrame(
-    {
-        f"flagged, {name}": np.mean([flagged(one, ordinary) for one in group.values()], axis=0)
-        for name, group in versions.items()
-    }
-)
-mean_alarms.insert(0, "flows", 1)
-mean_alarms.groupby([kind, reply]).sum().round().astype(int)
-
-# %% [markdown]
-# On the test rows, any price is lost in the spread between detectors. On other people's traffic
-# even the originals flag more than those of lesson 9, which had the destination port. The control
-# flags more again, and the hardened detectors far more. The table of means shows where. To a meter,
-# a padded probe is a small packet that nobody answered, and so are many harmless UDP flows. Most of
-# ours come from one calling app, so your price would depend on what runs on your network.
-#
-# We could add delays and harmless unanswered flows to the training rows, but size and timing would
-# still be the sender's to choose. A lasting defence has to measure something that the attack can't
-# do without. Exercise 4 tries one.
-#
-# ## Exercises
-#
-# ### Exercise 1: a step that only adds
-#
-# A sender can add bytes and time, but only to some features, and can't take any away. `x` is one
-# scaled row, `slopes` is the gradient of $F$ there, and `may_rise` is True for the inputs that the
-# sender controls. Raise by `size` each of those whose rise would lower $F$, but never above 1.
-# Return the new row. (Must it be a possible flow?)
-
-
-# %% answer="upward_step"
-def upward_step(x: np.ndarray, slopes: np.ndarray, may_rise: np.ndarray, size: float) -> np.ndarray:
-    ### BEGIN SOLUTION
-    # It may still be impossible: nothing makes the total rise in step with the mean.
-    return np.minimum(x + size * (may_rise & (slopes < 0)), 1)
-    ### END SOLUTION
-
-
-# %% check="upward_step"
-lesson.check("explaining.upward_step", upward_step)
-
-# %% [markdown]
-# ### Exercise 2: one unit, by hand
-#
-# For a single unit, $F(x) = \mathrm{ReLU}(w \cdot x + b)$, the integral can be done exactly. Return
-# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and
-# $w \cdot x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and
-# for what share of the line it is on. It may be on at either end, at both, or at neither.
-
-
-# %% answer="one_unit"
-def one_unit(w: np.ndarray, b: float, x: np.ndarray, baseline: np.ndarray) -> np.ndarray:
-    ### BEGIN SOLUTION
-    begin, end = w @ baseline + b, w @ x + b
-    share_on = (max(end, 0) - max(begin, 0)) / (end - begin)
-    return (x - baseline) * w * share_on
-    ### END SOLUTION
-
-
-# %% check="one_unit"
-lesson.check("explaining.one_unit", one_unit)
-
-# %% [markdown]
 # ### Exercise 3: a choosier attacker
 #
 # Our sender made the same change to every flow. A better one chooses for each flow separately.
@@ -731,6 +556,66 @@ def still_caught(alarms: np.ndarray, costs: np.ndarray, budget: float) -> float:
 lesson.check("explaining.still_caught", still_caught)
 
 # %% [markdown]
+# ## Can we teach it the trick?
+#
+# The obvious repair is to add the attacker's rows to the training set, rightly labelled, which is
+# called **adversarial training**. We add the scan's flows, padded by up to 64 bytes. As a control
+# we add the same number with no padding, since merely seeing a new capture might help. We test on
+# the two floods, which no detector has seen, and count false alarms on lesson 9's ordinary
+# captures.
+#
+# **Guess first.** Will it stop padding? Will it stop delay?
+
+
+# %% [markdown] slide="Can we teach it the trick?"
+# **Adversarial training** adds an attacker's rows to the training set, rightly labelled.
+#
+# We add the scan's flows, padded by up to 64 bytes. A control gets the same number with no padding.
+# Then we test on the two floods.
+#
+# **Guess first.** Will it stop padding? Will it stop delay?
+
+
+# %%
+# Figure: Training on padded flows stops padding from hiding the floods. A delay still hides them,
+# and false alarms on strangers' traffic rise sharply.
+def retrain(s: int, paddings: list[int]) -> idslab.Detector:
+    """Train again, with 200 of the scan's flows at each padding."""
+    scans = [to_flows(disguise(attacks["syn-scan"], padding))[columns] for padding in paddings]
+    extra = pd.concat(scan.sample(200, random_state=s) for scan in scans)
+    rows, classes = training[s]
+    return fit(pd.concat([rows, extra]), [*classes, *["PortScan"] * len(extra)], s)
+
+
+versions = {"original": detectors}
+for name, paddings in {"control": [0] * 5, "taught": [0, 1, 4, 16, 64]}.items():
+    versions[name] = {s: retrain(s, paddings) for s in progress(seeds, f"Training {name}")}
+ordinary = pd.concat(to_flows(packets_of(paths[x])) for x in paths if x not in attacks)
+trials = {
+    "Floods, 64 bytes of padding": lambda group: caught(group, padding=64).iloc[:, 1:].mean(axis=1),
+    "Floods, a delay of 1 s": lambda group: caught(group, delay=1).iloc[:, 1:].mean(axis=1),
+    "Ordinary captures": lambda group: [flagged(one, ordinary).mean() for one in group.values()],
+}
+fig, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharex=True, sharey=True)
+metrics = {}
+for ax, (title, trial) in zip(axes, trials.items(), strict=True):
+    found = {name: trial(group) for name, group in versions.items()}
+    plots.dots(found, title, "flagged, a dot a detector", ax).set_xticks([0, 0.5, 1])
+    metrics |= {f"{name} {title}": np.median(x) for name, x in found.items()}
+plt.show()
+lesson.record(metrics)
+
+# %% [markdown]
+# On the left the repair works, and the control shows that it was the padding that taught them. (It
+# is an easy test, since a flood's SYN is much like a scan's.) In the middle we have gained nothing,
+# and an attacker will use the move that we didn't train on. On the right is the price. The
+# originals already flag more of strangers' traffic than lesson 9's detectors, which had the
+# destination port, and the taught ones flag far more. To a meter, a padded probe is a small packet
+# that nobody answered, and so are many harmless flows.
+#
+# We could teach delays next, but size and timing would still be the sender's to choose. A lasting
+# defence has to measure something that the attack can't do without.
+#
 # ### Exercise 4: something that the attacker needs
 #
 # A scan can do without empty packets, but it can't do without trying many ports. A colleague
@@ -752,15 +637,16 @@ lesson.check("explaining.still_caught", still_caught)
 # %% [markdown]
 # ## What we found
 #
-# - Integrated gradients shares a change in the score among the features, relative to a baseline. It
-#   explained one alarm, and found the `IAT` shortcut unprompted.
+# - Integrated gradients shares a change in the score among the features, relative to a baseline.
+#   Our
+#   scan's alarm rested on sizes and gaps, which the sender chooses.
 # - A gradient step hides many attacks, but nearly all the rows that it gets through are impossible.
 # - Changes that a sender really controls were enough: a byte or so of padding, or a second's delay.
 #   We showed this for scans and SYN floods, the only attacks whose packets we have.
-# - Training on padded flows stopped padding and not delay. Its price in false alarms was plain only
+# - Training on padded flows stopped padding and not delay. It also raised far more false alarms
 #   on other people's traffic.
 #
-# [Lesson 12](12_rare_classes.ipynb) returns to the attacks of which we have only a few rows.
+# [Lesson 13](13_behaviour_over_time.ipynb) measures what an attack can't do without.
 
 # %% [markdown]
 # ## Three quick questions
@@ -806,8 +692,8 @@ lesson.check("explaining.still_caught", still_caught)
 #
 # <details><summary>Show the answer</summary>
 #
-# **(b).** An attacker will turn to a move that you didn't train on, such as delay. And the test
-# rows can hide the price: our new false alarms showed only on other people's traffic.
+# **(b).** An attacker will turn to a move that you didn't train on, such as delay. And a test score
+# can hide the price, so count false alarms on other people's traffic too.
 #
 # </details>
 

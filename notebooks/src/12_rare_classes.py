@@ -354,9 +354,10 @@ def draw_scores(table: pd.DataFrame, title: str) -> np.ndarray:
     return axes
 
 
-def contest(rate: float | None) -> None:
-    title = f"Each is held to {rate:.1%} false alarms" if rate else "Each names its likeliest class"
-    draw_scores(results(rate), title)[0].axvline(0, color="black", lw=0.8)
+def contest(false_alarm_rate: float | None = 0.02) -> None:
+    rule = f"is held to {false_alarm_rate:.1%} false alarms" if false_alarm_rate else None
+    title = f"Each {rule or 'names its likeliest class'}"
+    draw_scores(results(false_alarm_rate), title)[0].axvline(0, color="black", lw=0.8)
 
 
 # %%
@@ -377,7 +378,7 @@ plt.show()
 # %%
 # Figure: At equal false alarms no remedy flags more attacks than the plain network, but all except
 # focal loss name them better.
-slider(contest, "False-alarm rate", [0.005, 0.01, 0.02, 0.05, 0.1, 0.15], 0.02)
+slider(contest, false_alarm_rate=[0.005, 0.01, 0.02, 0.05, 0.1, 0.15])
 
 # %%
 equal = results(0.02).groupby(level=0, sort=False).mean()

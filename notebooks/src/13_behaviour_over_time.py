@@ -185,21 +185,21 @@ def look_back(pair: pd.DataFrame, at: int, seconds: float, most: int = 10**6) ->
 # %%
 # Figure: Over ten minutes both scans show many ports, and the time service is far more regular than
 # either real beacon.
-def draw_window(seconds: int) -> None:
+def draw_window(window_seconds: int = 600) -> None:
     fig, axes = plt.subplots(1, 3, figsize=(9.5, 3.4), sharey=True)
     for name, pair in reversed(pairs.items()):
         places = np.linspace(0, len(pair) - 1, 9, dtype=int)
-        past = pd.DataFrame([look_back(pair, at, seconds) for at in places]).median()
+        past = pd.DataFrame([look_back(pair, at, window_seconds) for at in places]).median()
         colour = plots.BLUE if pair["label"].iloc[0] == "Benign" else plots.RED
         for ax, what in zip(axes, ["flows", "ports", "irregularity"], strict=True):
             bar = ax.barh(name, past[f"pair_{what}"], color=colour)
             ax.bar_label(bar, fmt="%.2f" if what == "irregularity" else "%d", padding=3)
             ax.set(xlabel=f"{what} (log scale above 2)", xscale="symlog")
             ax.set_xlim(0, 40 if what == "irregularity" else 9000)
-    fig.suptitle(f"The recent past of a typical flow, with a window of {seconds:,} s")
+    fig.suptitle(f"The recent past of a typical flow, with a window of {window_seconds:,} s")
 
 
-slider(draw_window, "Window (seconds)", [1, 10, 60, 600, 3600], default=600)
+slider(draw_window, window_seconds=[1, 10, 60, 600, 3600])
 
 # %% [markdown]
 # The steadiest pair is the innocent one. **NTP**, the protocol by which machines set their clocks,

@@ -272,7 +272,7 @@ HTML(f"<details><summary>Open the answer book</summary><p>{answers}</p></details
 # %%
 # Figure: On Tuesday one brief flood and a few long events hold nearly all the alarms, and the
 # harmless events are small.
-def draw_queue(threshold: float) -> None:
+def draw_queue(threshold: float = threshold) -> None:
     queue = find_events(set_at(trained, threshold), tuesday)
     first, last = ((queue[when] - MIDNIGHT) / HOUR for when in ["first", "last"])
     fig, ax = plt.subplots(figsize=(9, 3.6))
@@ -285,7 +285,7 @@ def draw_queue(threshold: float) -> None:
     ax.legend(title="by the labels", loc="center left", bbox_to_anchor=(1, 0.5))
 
 
-slider(draw_queue, "Threshold", THRESHOLDS, default=threshold)
+slider(draw_queue, threshold=THRESHOLDS)
 
 # %% [markdown]
 # ## How long did it take?

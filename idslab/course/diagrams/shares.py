@@ -1,4 +1,4 @@
-"""Lesson 09's two ways to draw the share of flows that a detector flags."""
+"""Ways to draw the share of flows that a detector flags, for lessons 09 and 10."""
 
 from collections.abc import Mapping, Sequence
 
@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from idslab.evaluation.plots import BLUE, RED
+from idslab.evaluation.plots import BLUE, ORANGE, RED, plain
 from idslab.evaluation.scores import wilson_interval
 
 
@@ -51,3 +51,36 @@ def draw_runs(results: Mapping[str, pd.DataFrame], attacks: Sequence[str], title
     axes[0].set(title="ordinary (note the scale)", xlim=(0, None))
     axes[0].locator_params(axis="x", nbins=4)
     figure.suptitle(title)
+
+
+def draw_families(results: Mapping[str, pd.DataFrame], rows: Mapping[str, pd.Series]) -> None:
+    """Draw a panel for each dataset, in which up to three detectors meet each class.
+
+    A table of `results` has a row for each class and split, and a column for each detector.
+    `rows` counts each dataset's classes. Only a fifth of the benign ones are tested, so they
+    get no interval.
+    """
+    classes = {title: list(table.index.unique(0)) for title, table in results.items()}
+    size = 3.5 + 3.5 * len(results), 1.6 + 0.5 * max(map(len, classes.values()))
+    figure, axes = plt.subplots(1, len(results), figsize=size, squeeze=False)
+    looks = [("o", "#332288"), ("s", ORANGE), ("D", "black")]
+    for ax, (title, table) in zip(axes[0], results.items(), strict=True):
+        counts = rows[title][classes[title]]
+        for at, ((name, shares), (marker, ink)) in enumerate(
+            zip(table.items(), looks, strict=False)
+        ):
+            by_class = shares.groupby(level=0, sort=False)
+            heights, median = np.arange(len(counts)) + 0.26 * (at - 1), by_class.median()
+            for y, share, (family, n) in zip(heights, median, counts.items(), strict=True):
+                if family != "Benign":
+                    ax.hlines(y, *wilson_interval(round(share * n), n), color=ink, lw=1)
+            ax.hlines(heights, by_class.min(), by_class.max(), color=ink, lw=6, alpha=0.3)
+            ax.plot(median, heights, marker, color=ink, ms=5, label=name)
+        names = [
+            f"{plain(x)} ({n:,})" if x != "Benign" else "benign test rows"
+            for x, n in counts.items()
+        ]
+        _stripes(ax, names)
+        ax.set(title=title, xlim=(-0.03, 1.03), xlabel="flagged, aiming at 1% false alarms")
+    key = "The median split, its 95% interval (line), and the range over splits (band)"
+    figure.legend(*ax.get_legend_handles_labels(), title=key, loc="outside lower center", ncols=3)

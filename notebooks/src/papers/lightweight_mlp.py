@@ -21,10 +21,11 @@ splits = None
 # %% tags=["set-up"]
 import matplotlib.pyplot as plt
 import pandas as pd
+from sklearn.base import clone
 
 import idslab
 from idslab.course.lesson import start
-from idslab.data.prepare import prepare, split
+from idslab.data.prepare import TEST, prepare, split
 from idslab.evaluation import cost, plots, published, scores
 from idslab.models.mlp import LightweightMLP
 
@@ -209,6 +210,38 @@ fig.legend(legend.values(), legend, loc="outside lower center", ncols=6)
 plt.show()
 
 # %% [markdown]
+# ## Beyond the paper: NSL-KDD's official test file
+#
+# A random split tests more of the same. NSL-KDD's makers supply a harder test, a file with 17 types
+# of attack that their training file lacks. We ask only "attack or not?", train the same network on
+# a sample of the training file, and test it twice: on a random fifth of that sample, and on the
+# official file.
+
+# %%
+known = lesson.load("nsl-kdd", classes="original", part="train", class_rows=30_000)
+official = lesson.load("nsl-kdd", classes="original", part="test")
+truth = known.labels.where(known.labels == "normal", "attack")
+kinds = official.labels.isin(known.labels).map({True: "familiar attacks", False: "new attacks"})
+kinds = kinds.mask(official.labels == "normal", "normal flows")
+two_tests = []
+for k in range(seed, seed + n_splits):
+    held_out = prepare(known.features, truth, text="drop", seed=k).sides == TEST
+    trained = clone(mlp).set_params(model__random_state=k)
+    trained.fit(known.features[~held_out], truth[~held_out])
+    right = (trained.predict(official.features) == "normal") == (official.labels == "normal")
+    at_random = trained.score(known.features[held_out], truth[held_out])
+    by_kind = right.groupby(kinds).mean().add_prefix("official: ")
+    two_tests.append({"random split": at_random, "official split": right.mean(), **by_kind})
+two_tests = pd.DataFrame(two_tests)
+for test in ["random split", "official split"]:
+    lesson.record(scores.spread(test, two_tests[test]))
+print("The official file has", ", ".join(f"{n:,} {x}" for x, n in kinds.value_counts().items()))
+two_tests.agg(["median", "min", "max"]).T.add_suffix(" share right").round(3)
+
+# %% [markdown]
+# The same network loses about twenty points. Most of the new attacks pass as normal, and so do many
+# flows of attacks that it knows by name. The paper makes no claim about this file.
+#
 # ## The paper's figures beside ours
 #
 # First the headline scores, under the paper's protocol and the kit's. Then each class, on the first
