@@ -166,7 +166,7 @@ class Detector(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Alarm above the lowest score that keeps to a budget on these *validation* rows.
 
-        Written out in lesson 6, as `chosen`.
+        Written out in lesson 10, as `threshold_for`.
 
         A budget too small for their benign rows to support is refused.
         """

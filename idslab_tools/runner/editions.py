@@ -5,7 +5,7 @@ import json
 import re
 from contextlib import suppress
 from copy import deepcopy
-from itertools import takewhile
+from itertools import dropwhile, takewhile
 from pathlib import Path
 
 import nbformat
@@ -67,12 +67,11 @@ def without_outputs(notebook: NotebookNode) -> NotebookNode:
 
 
 def figure_sentence(cell: NotebookNode) -> str | None:
-    """Return what a code cell's opening `# Figure:` comment says, up to a line's full stop."""
-    source = cell.source.lstrip()
-    if cell.cell_type != "code" or not source.startswith(_FIGURE):
-        return None
+    """Return what a code cell's `# Figure:` comment says, up to a line's full stop."""
+    lines = cell.source.lstrip().splitlines() if cell.cell_type == "code" else []
+    rest = dropwhile(lambda line: not line.startswith(_FIGURE), lines)
     words: list[str] = []
-    for line in takewhile(lambda line: line.startswith("#"), source.splitlines()):
+    for line in takewhile(lambda line: line.startswith("#"), rest):
         words += line.removeprefix(_FIGURE).lstrip("#").split()
         if line.rstrip().endswith("."):
             break

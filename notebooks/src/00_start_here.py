@@ -67,7 +67,6 @@ lesson = start(
 # **Guess first.** If we draw each flow by its time and its port, how will the two pictures differ?
 
 # %%
-# Figure: In a few seconds, the browser calls two ports and the attacker calls a thousand.
 captures = {name: idslab.common(idslab.read(path)) for name, path in lesson.captures().items()}
 
 
@@ -81,37 +80,40 @@ def draw(capture: pd.DataFrame, ax: plt.Axes, colours: object, title: str) -> No
 fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.2), sharex=True, sharey=True)
 draw(captures["news-site"], left, plots.GREY, "Somebody opens a news site")
 draw(captures["syn-scan"], right, plots.GREY, "Somebody looks for a way in")
+# Figure: In a few seconds, the browser calls two ports and the attacker calls a thousand.
 
 # %% [markdown]
 # The browser asks where the site is (port 53), and fetches the pieces of its page (port 80). The
-# other is a **port scan**: someone knocks on a thousand ports in five seconds, like a burglar
-# trying every door, to learn which programs are running.
+# other is a **port scan**: someone knocks on a thousand ports in five seconds, most of them twice,
+# like a burglar trying every door, to learn which programs are running.
 #
 # What you have just seen, we can write as a rule: *raise the alarm once one machine has called more
 # than 20 different ports on another.*
 
 # %%
-# Figure: The rule stays quiet on the news site, and raises the alarm early in the scan.
 LIMIT = 20
 
 
 def alarms(capture: pd.DataFrame) -> pd.Series:
     """Say for each flow whether its source has by now called too many ports on its destination."""
+    pair = [capture["source"], capture["destination"]]
     is_new_port = ~capture.duplicated(["source", "destination", "port"])
-    return is_new_port.groupby([capture["source"], capture["destination"]]).cumsum() > LIMIT
+    return is_new_port.groupby(pair).cumsum() > LIMIT
 
 
+# %% [markdown] slide="A port scan, caught in three lines"
+# A **port scan** knocks on port after port, to learn what is running. We raise the alarm once one
+# machine has called more than 20 ports on another.
+#
+# {code: pair = ... return}
+
+# %%
+# Figure: The rule stays quiet on the news site, and raises the alarm early in the scan.
 fig, axes = plt.subplots(1, 2, figsize=(9, 3.2), sharex=True, sharey=True)
 for ax, name in zip(axes, ["news-site", "syn-scan"], strict=True):
     alarm = alarms(captures[name])
     title = f"{name}: {alarm.sum():,} alarms (orange) in {len(alarm):,} flows"
     draw(captures[name], ax, np.where(alarm, plots.RED, plots.BLUE), title)
-
-# %% [markdown] slide="A port scan, caught in two lines"
-# A **port scan** knocks on port after port, to learn what is running. We raise the alarm once one
-# machine has called more than 20 ports on another.
-#
-# {code: is_new_port = ... return}
 
 # %% [markdown]
 # Caught, with over 970 ports still to go, and we never read a byte of what was said. A program that
@@ -136,7 +138,7 @@ pd.DataFrame({name: {"flows": len(x), "alarms": alarms(x).sum()} for name, x in 
 
 # %% [markdown]
 # It sleeps through both floods, which hammer on a single port. Try making it more nervous: set
-# `LIMIT` to 1 or 2, and run the last two cells of code again. The floods still pass, and now the
+# `LIMIT` to 1 or 2, and run its cell and the table's again. The floods still pass, and now the
 # harmless apps raise **false alarms**.
 #
 # We could write a second rule for floods, and a third for the next attack. Or we could show a
@@ -158,8 +160,9 @@ pd.DataFrame({name: {"flows": len(x), "alarms": alarms(x).sum()} for name, x in 
 # out what you believed.
 
 # %% [markdown] tags=["notebook-only"]
-# > **On Binder, nothing is kept.** Your session ends after about ten idle minutes, and its files go
-# > with it. Save the notebook and choose *File → Download* whenever you pause. To carry on later,
+# > **On Binder, nothing is kept.** If that free service is running this lesson for you, your
+# > session ends after about ten idle minutes, and its files go with it.
+# > Save the notebook and choose *File → Download* whenever you pause. To carry on later,
 # > start a new session, upload your copy with the arrow above the file list, and run its first two
 # > cells. An exercise needs nothing else. To go on reading, choose *Run → Run All Above Selected
 # > Cell*.
@@ -175,10 +178,10 @@ pd.DataFrame({name: {"flows": len(x), "alarms": alarms(x).sum()} for name, x in 
 # ## From packets to flows
 #
 # To see what a program could learn from, look inside a flow. Most programs talk by a set of rules,
-# or **protocol**, called TCP. A TCP conversation opens with a handshake. The client sends a packet
-# marked SYN ("may we talk?"), the server answers SYN-ACK ("yes"), and the client confirms with ACK.
-# If nothing listens on that port, the answer is RST ("no"). Both of our attacks abuse this
-# handshake.
+# or **protocol**, called TCP. A TCP conversation opens with a handshake. The client, who calls,
+# sends a packet marked SYN ("may we talk?"), the server answers SYN-ACK ("yes"), and the client
+# confirms with ACK. If nothing listens on that port, the answer is RST ("no"). Both of our attacks
+# abuse this handshake.
 
 # %% [markdown] slide="The handshake"
 # - Most programs talk by a **protocol** called TCP.
@@ -212,7 +215,8 @@ plt.show()
 #
 # So we boil each flow down to a row of numbers, called **features**: how long it lasted, how many
 # bytes went each way, how it ended. The detectors in this course are classifiers of such rows. A
-# flow goes in, and the name of a class comes out, with a score for how hostile the flow looks.
+# flow goes in, and the name of a class comes out, with a score for how hostile the flow looks. A
+# score above some threshold is an alarm.
 
 # %% [markdown] slide="From rules to examples"
 # - A **SYN flood** begins handshake after handshake and finishes none, until the server has no
@@ -227,10 +231,18 @@ plt.show()
 diagrams.packets_to_alarm()
 
 # %% [markdown]
-# To train one we need many flows that come with a **label**, which says what class each truly is.
-# NSL-KDD is a collection that papers still use. Its traffic was staged in 1998, and we start with
-# it only because its columns are easy to read: lesson 1 moves on to 2017. We take four of its
-# attacks, and its normal flows, which other datasets call **benign**.
+# ## Examples to learn from
+#
+# To train a detector we need many flows that come with a **label**, which says what class each
+# truly is. NSL-KDD is a collection that papers still use. Its traffic was staged in 1998, and we
+# start with it only because its columns are easy to read: lesson 1 moves on to 2017. We take four
+# of its attacks, and its normal flows, which other datasets call **benign**.
+
+# %% [markdown] slide="Examples to learn from"
+# - A flow's **label** says what class it truly is.
+# - NSL-KDD is a collection of labelled flows, staged in 1998. We use it first because its columns
+#   are easy to read.
+# - We take four of its attacks, and its normal flows, which other datasets call **benign**.
 
 # %% tags=["nbval-check-output"]
 flows = lesson.load("nsl-kdd", classes="lightweight-mlp")
@@ -270,8 +282,9 @@ plots.class_counts(flows.labels, "Five classes of NSL-KDD")
 # called ICMP. *portsweep* is a port scan, and *satan* probes many services for known weaknesses. If
 # we have understood them, we should be able to see them in the features.
 #
-# **Guess first.** Which class will leave its handshakes unfinished? Which two will be refused most
-# often? And to which will the server send data?
+# **Guess first.** We look for five symptoms: unfinished handshakes, refusals, many connections,
+# ICMP, and whether the server sent any data. Which one will best tell normal traffic from all four
+# attacks?
 
 # %% [markdown] slide="Four attacks"
 # - *neptune* is a SYN flood.
@@ -279,11 +292,10 @@ plots.class_counts(flows.labels, "Five classes of NSL-KDD")
 # - *portsweep* is a port scan.
 # - *satan* probes many services for known weaknesses.
 #
-# **Guess first.** Which will leave its handshakes unfinished? Which two will be refused most often?
+# **Guess first.** What best tells normal traffic from all four: unfinished handshakes, refusals,
+# many connections, ICMP, or whether the server sent data?
 
 # %%
-# Figure: Each attack shows its own pattern of symptoms, and only normal flows usually get data
-# back.
 features = flows.features
 symptoms = pd.DataFrame(
     {
@@ -299,6 +311,8 @@ fig, axes = plt.subplots(1, 5, figsize=(10, 2.6), sharey=True)
 for ax, (symptom, share) in zip(axes, shares.items(), strict=True):
     ax.barh(share.index, share, color=[plots.colour(name) for name in share.index])
     ax.set(title=symptom, xlabel="share of flows", xlim=(0, 1), xticks=[0, 0.5, 1])
+# Figure: Each attack shows its own pattern of symptoms, and only normal flows usually get data
+# back.
 
 # %% [markdown]
 # Each class has its own pattern. The flood leaves handshakes unfinished, the two scans meet
@@ -352,8 +366,8 @@ lesson.record({"accuracy": (truth == predicted).mean()})
 # **Guess first.** Will every class be found about that often?
 
 # %%
-# Figure: The tree gets the two large classes mostly right, and the small ones much less so.
 plots.confusion(truth, predicted, "A tree of four questions, on the test rows")
+# Figure: The tree gets the two large classes mostly right, and the small ones much less so.
 
 # %% [markdown]
 # The two large classes are mostly right, and they carry the accuracy. The small ones fare much
@@ -432,8 +446,8 @@ lesson.record(scores.summary(truth, predicted))
 # often on a normal flow. The second share is its **false positive rate**. Suppose that both stay
 # the same on the campus.
 #
-# **Guess first.** On the test rows, over nine alarms in ten are real. How many will be on the
-# campus?
+# **Guess first.** On the test rows, over nine alarms in ten are real. What share will be real on
+# the campus?
 
 # %% [markdown] slide="When attacks are rare"
 # - The **base rate** is the share of flows that are attacks. In our test rows it is over four in
@@ -442,12 +456,10 @@ lesson.record(scores.summary(truth, predicted))
 #
 # Suppose that a campus has a million flows a day, and a hundred of them are hostile.
 #
-# **Guess first.** On the test rows, over nine alarms in ten are real. How many will be on the
-# campus?
+# **Guess first.** On the test rows, over nine alarms in ten are real. What share will be real on
+# the campus?
 
 # %%
-# Figure: On the test rows most alarms are real. On a network where attacks are rare, the same tree
-# buries them under false ones.
 is_attack, is_alarm = truth != "normal", predicted != "normal"
 caught, false_rate = is_alarm[is_attack].mean(), is_alarm[~is_attack].mean()
 places = {"The test rows": (is_attack.sum(), (~is_attack).sum()), "A day on campus": (100, 999_900)}
@@ -461,6 +473,8 @@ for ax, (place, (attacks, normal)) in zip(axes, places.items(), strict=True):
     ax.set_xlabel("flows")
 fig.suptitle(f"The tree flags {caught:.1%} of attacks and {false_rate:.1%} of normal flows in both")
 plt.show()
+# Figure: On the test rows most alarms are real. On a network where attacks are rare, the same tree
+# buries them under false ones.
 
 # %% [markdown]
 # About one in five hundred. The tree is no worse than it was, but a few per cent of a million is
@@ -471,7 +485,7 @@ plt.show()
 # %% [markdown]
 # ## What we found
 #
-# - Floods and scans show in the shape of the traffic. A rule of two lines caught a real scan, and
+# - Floods and scans show in the shape of the traffic. A rule of three lines caught a real scan, and
 #   missed both floods.
 # - A tree finds its own rules, and four questions classify most of NSL-KDD's flows.
 # - Accuracy hides the small classes. Read each class's recall, or macro F1.
@@ -549,7 +563,8 @@ plt.show()
 # <details><summary>Show the answer</summary>
 #
 # **(b).** Encryption hides what is said. It doesn't hide how many connections begin, or how few are
-# completed, and those are the flood's symptoms. Our tree was given no message and no address.
+# completed, and those are the flood's symptoms. Our tree's four questions needed no message and no
+# address.
 #
 # </details>
 
@@ -566,12 +581,12 @@ plt.show()
 # | [AdamW](02_lightweight_mlp.ipynb#A-step-downhill) | Gradient descent that averages recent gradients, gives each parameter its own step size, and shrinks the weights slightly |
 # | [Address](#Catch-a-port-scan) | The number that picks one machine on a network |
 # | [Adversarial example](11_explaining_and_evading.ipynb#First-attack:-a-step-downhill) | An input changed on purpose to get a wrong answer |
-# | [Adversarial training](11_explaining_and_evading.ipynb#Can-we-teach-it-the-trick?) | Adding an attacker's rows to the training rows, rightly labelled |
+# | [Adversarial training](11_explaining_and_evading.ipynb#What-would-last?) | Adding an attacker's rows to the training rows, rightly labelled |
 # | [Analyst](15_on_watch.ipynb#Two-days-in-a-small-office) | The person who reads a detector's events, and decides what to do |
 # | [Annealing](08_catching_the_forest.ipynb#One-change-at-a-time) | Letting the learning rate fall steadily towards zero |
 # | [Anomaly detection](10_unseen_attacks.ipynb#10.-Attacks-that-nobody-has-labelled) | Learning what ordinary traffic looks like, and flagging the rest |
 # | [Anomaly score](10_unseen_attacks.ipynb#The-autoencoder) | A number for each flow: the higher, the stranger |
-# | [Area (under a ROC curve), AUC](10_unseen_attacks.ipynb#A-fine-area,-and-nothing-caught) | The chance that a random attack scores higher than a random benign flow |
+# | [Area (under a ROC curve), AUC](10_unseen_attacks.ipynb#The-ROC-curve) | The chance that a random attack scores higher than a random benign flow |
 # | [ATT&CK](14_the_next_network.ipynb#A-day-in-the-life-of-a-bot) | MITRE's catalogue of attackers' aims (tactics), and their ways of reaching them (techniques) |
 # | [Attention](03_mlp_as.ipynb#Selective-kernel-attention) | Letting the input set the weights of a blend |
 # | [Attribution](11_explaining_and_evading.ipynb#Integrated-gradients) | One feature's share of a change in the score |
@@ -585,7 +600,7 @@ plt.show()
 # | [Batch](02_lightweight_mlp.ipynb#How-wrong-is-it?) | The rows that are used for one step of training |
 # | [Batch normalisation](03_mlp_as.ipynb#Selective-kernel-attention) | Rescaling each channel to a steady mean and spread |
 # | [Beacon](13_behaviour_over_time.ipynb#One-flow-at-a-time) | A call home that an infected machine makes again and again, to ask for orders |
-# | [Benign, normal](#From-packets-to-flows) | Traffic that is not an attack |
+# | [Benign, normal](#Examples-to-learn-from) | Traffic that is not an attack |
 # | [Bias](02_lightweight_mlp.ipynb#The-network) | The constant that a unit adds to its weighted sum |
 # | [Bootstrap](14_the_next_network.ipynb#How-sure-are-we?) | Finding an interval by drawing again and again from one's sample, allowing repeats |
 # | Botnet | Hijacked machines that take orders from an attacker. Mirai and ARES are two |
@@ -647,7 +662,7 @@ plt.show()
 # | [Hidden layer](02_lightweight_mlp.ipynb#The-network) | A layer between a network's inputs and its last layer |
 # | [IAT](06_auditing_a_result.ipynb#A-column-will-stop-helping) | Inter-arrival time: the gap between two packets |
 # | [ICMP](#What-an-attack-does-to-the-numbers) | A protocol for short messages about the network itself, such as "are you there?" |
-# | [Imbalance](#From-packets-to-flows) | Some classes having far more rows than others |
+# | [Imbalance](#Examples-to-learn-from) | Some classes having far more rows than others |
 # | [Importances](12_rare_classes.ipynb#Three-ways-to-rank-columns) | How much a forest's questions about each column unmixed the classes |
 # | Infiltration | Activity from a machine inside the network that an attacker has taken over |
 # | [Initial window, window](08_catching_the_forest.ipynb#A-narrow-band) | How many bytes a computer says it is ready to receive, as it opens a TCP connection |
@@ -661,7 +676,7 @@ plt.show()
 # | [Kernel (of a convolution)](03_mlp_as.ipynb#Convolution) | The small patch of weights that slides across the image |
 # | [Kernel (of a notebook)](#How-a-lesson-works) | The Python process that runs a notebook's cells |
 # | [Kolmogorov-Smirnov distance](15_on_watch.ipynb#Has-the-traffic-changed?) | The widest gap between two samples' shares of values up to any point, from 0 to 1 |
-# | [Label](#From-packets-to-flows) | The class that a dataset's makers, or an analyst, gave a flow |
+# | [Label](#Examples-to-learn-from) | The class that a dataset's makers, or an analyst, gave a flow |
 # | [Latency](07_on_the_device.ipynb#What-did-it-cost?) | The time to classify one flow that arrives alone |
 # | [Leak](01_dataset_cleaning.ipynb#Split-first,-then-scale) | Any way by which the test rows shape a model, or the answer gets into its inputs |
 # | [Learning curves](02_lightweight_mlp.ipynb#The-packaged-version) | The loss or the accuracy, plotted epoch by epoch |
@@ -714,17 +729,17 @@ plt.show()
 # | [ReLU](02_lightweight_mlp.ipynb#The-network) | The simplest bend: it keeps a positive number, and turns a negative one into 0 |
 # | [Residual](04_levenberg_marquardt.ipynb#A-problem-small-enough-to-draw) | A prediction minus its target |
 # | [Resolver](13_behaviour_over_time.ipynb#A-tunnel-gets-past-both) | The nearby server that finds the answers to a machine's DNS questions |
-# | [ROC curve](10_unseen_attacks.ipynb#A-fine-area,-and-nothing-caught) | Recall against the false positive rate, over all thresholds |
+# | [ROC curve](10_unseen_attacks.ipynb#The-ROC-curve) | Recall against the false positive rate, over all thresholds |
 # | [Score (of a flow)](02_lightweight_mlp.ipynb#A-detector-to-keep) | A detector's probability that the flow is an attack of any kind |
 # | [Selective-kernel, SK](03_mlp_as.ipynb#Selective-kernel-attention) | A block that tries several sizes of kernel, and lets each input decide how to blend them |
 # | [Shadow mode](15_on_watch.ipynb#When-may-it-block?) | Recording what a rule would have blocked, while blocking nothing |
 # | [Shortcut](01_dataset_cleaning.ipynb#Repair-1:-names-and-columns) | A feature that predicts the label for a reason that won't hold elsewhere |
-# | [Signature IDS](09_from_packets_to_alarms.ipynb#Do-they-catch-the-attacks?) | An IDS that runs rules written by people |
+# | [Signature IDS](09_from_packets_to_alarms.ipynb#What-one-row-can't-show) | An IDS that runs rules written by people |
 # | [Signed logarithm](10_unseen_attacks.ipynb#Only-benign-rows) | A logarithm of a value's size that keeps its sign, and takes 0 to 0 |
 # | [SmallAlexNet](03_mlp_as.ipynb#Convolution) | The three convolutional layers with which MLP-AS begins |
 # | [SMOTE](12_rare_classes.ipynb#Copies-and-SMOTE) | Inventing rows on the lines between a class's rows and their nearest neighbours |
 # | [Softmax](02_lightweight_mlp.ipynb#How-wrong-is-it?) | Turns scores into probabilities, by making them positive and then making them sum to one |
-# | [Spoof](09_from_packets_to_alarms.ipynb#Do-they-catch-the-attacks?) | To forge the address that a packet comes from |
+# | [Spoof](09_from_packets_to_alarms.ipynb#What-one-row-can't-show) | To forge the address that a packet comes from |
 # | [Standard error](05_comparing_models.ipynb#Is-the-difference-real?) | How much an estimate, such as a mean, would vary if the experiment were repeated |
 # | [State (of a recurrent network)](13_behaviour_over_time.ipynb#A-network-with-a-memory) | The numbers that it carries from one step to the next |
 # | [Stride](03_mlp_as.ipynb#Exercise-1:-the-size-of-a-feature-map) | How many pixels a kernel moves at each step |

@@ -105,8 +105,9 @@ print(f"{len(joined):,} rows, {len(features)} features")
 # %% [markdown]
 # ### Repair 2: labels
 #
-# Always list the distinct labels before you trust them. (Each repair will give its result a new
-# name. A cell that overwrote its own input would do something else the second time you ran it.)
+# Always list the distinct labels before you trust them. Read this list before you go on: how many
+# things can you find wrong with it? (Each repair will give its result a new name. A cell that
+# overwrote its own input would do something else the second time you ran it.)
 
 # %%
 joined["Label"].value_counts().sort_index().to_frame("rows")
@@ -177,6 +178,10 @@ print("Durations of those rows:", labelled.loc[unusable, "Flow Duration"].unique
 usable = labelled[~unusable]
 print(f"{unusable.sum()} rows go, and {len(usable):,} are left.")
 
+# %% [markdown] slide="Values that aren't numbers"
+# A flow of zero duration has a rate of infinity, or NaN. One such value can spread through a whole
+# model. Few rows have one, so we drop them.
+
 # %% [markdown]
 # So few rows are affected that dropping them is the simplest honest choice. Had there been many, we
 # would have had to think harder. A detector in service can't ignore a flow for being brief.
@@ -205,22 +210,19 @@ lesson.check("cleaning.count_unusable", count_unusable)
 # dropped every row with a negative value. Would we lose one row in a thousand, one in a hundred, or
 # more?
 
-# %% [markdown] slide="Values that aren't numbers"
-# A flow of zero duration has a rate of infinity, or NaN. One such value can spread through a whole
-# model. Few rows have one, so we drop them.
-#
-# **Guess first.** Lengths and counts can't be negative, yet some are. If we dropped those rows too,
+# %% [markdown] slide="Guess first"
+# Lengths and counts can't be negative, yet some are. If we dropped those rows too,
 # how many would go?
 
 # %%
-# Figure: Two window columns are negative in thousands of rows, and a few other columns in a few
-# dozen at most.
 negative = (usable[features] < 0).sum()
 negative = negative[negative > 0].sort_values()
 fig, ax = plt.subplots(figsize=(7, 1.3 + 0.28 * len(negative)))
 ax.bar_label(ax.barh(negative.index, negative, log=True), fmt="{:,.0f}", padding=3)
 ax.set(title="Columns with negative values", xlabel="rows (log scale)", xlim=(0.8, 1e5))
 plt.show()
+# Figure: Two window columns are negative in thousands of rows, and a few other columns in a few
+# dozen at most.
 
 # %% [markdown]
 # The two long bars are not errors. Those columns hold the *initial window*, a number that each side
@@ -235,11 +237,11 @@ plt.show()
 # ### Repair 4: repeats
 #
 # Call two rows **twins** if all their features are equal. Our files overlap, so some flows appear
-# twice. Other twins are separate flows that look alike, as when a scanner sends the same tiny
-# packet to a thousand ports. We compare in 32-bit floats, because that is the precision our models
-# will see.
+# twice. Other twins are separate flows that happen to look alike. We compare in 32-bit floats,
+# because that is the precision our models will see.
 #
-# **Guess first.** We are about to keep one row of each kind. Which family will lose the most?
+# **Guess first.** We are about to keep one row of each kind. Which family will lose the largest
+# share of its rows?
 
 # %% [markdown] slide="Not everything odd is wrong"
 # A window of -1 means that none was seen, for instance because the flow didn't use TCP. That is
@@ -251,13 +253,11 @@ plt.show()
 # Two rows are **twins** if all their features are equal.
 #
 # - Our files overlap, so some flows appear twice.
-# - Other twins are separate flows that look alike, such as a scanner's knocks.
+# - Other twins are separate flows that look alike.
 #
-# **Guess first.** Which family will lose the most when we drop the repeats?
+# **Guess first.** Which family will lose the largest share of its rows as repeats?
 
 # %%
-# Figure: Dropping repeats removes most of the port scans and half of the web attacks, but few
-# benign flows.
 with_repeats = usable.astype(dict.fromkeys(features, "float32"))
 repeat = with_repeats.duplicated([*features, "family"])
 distinct = with_repeats[~repeat]
@@ -269,6 +269,8 @@ bars = ax.barh(share.index, share, color=[plots.colour(name) for name in share.i
 ax.bar_label(bars, [f"{before[name]:,} → {after[name]:,}" for name in share.index], padding=4)
 ax.set(title="Repeats are not spread evenly", xlabel="share of the family's rows", xlim=(0, 1))
 plt.show()
+# Figure: Dropping repeats removes most of the port scans and half of the web attacks, but few
+# benign flows.
 
 # %% [markdown]
 # Half of the web attacks go, because two files held the same flows. Three quarters of the port
@@ -277,7 +279,7 @@ plt.show()
 # Why does this matter? Suppose that we had kept the repeats and split the rows at random. Many test
 # rows would have a twin among the training rows, and a model could get those right from memory. Let
 # us do it wrongly on purpose, with a decision tree that is free to grow until it remembers every
-# training row.
+# training row. **Guess first.** How much better will it do on the test rows that have a twin?
 
 # %%
 from sklearn.model_selection import train_test_split
@@ -333,6 +335,23 @@ def twin_share(train: np.ndarray, test: np.ndarray) -> float:
 lesson.check("cleaning.twin_share", twin_share)
 
 # %% [markdown]
+# ### Exercise 3: in defence of repeats
+#
+# A colleague objects: "Real scans *do* send the same packet a thousand times. By dropping repeats
+# you have made the test less like real traffic." What is right about that? What question does a
+# score with repeats answer, and what question does a score without them answer? Which would you
+# report?
+
+# %% [markdown] answer="repeats" points=3
+# The colleague is right that dropping repeats changes the mix of traffic. With repeats, the score
+# estimates the share of *flows* handled correctly on a network that keeps sending what it sent
+# during training. Without them, it estimates the share of *distinct, unseen patterns* handled
+# correctly, which is closer to what a new attack tool would test. Repeats that come from
+# overlapping files answer neither question and should always go. I would report the score without
+# twins across the split, say how many rows were dropped from each class, and add the other if the
+# volume of alarms matters.
+
+# %% [markdown]
 # ## The same, in one call
 #
 # `idslab.load` makes all these repairs and keeps the accounts. Let us check that it agrees with our
@@ -355,23 +374,6 @@ flows.report
 # flows, and about as few that are labelled as FTP password guessing. Most of its DDoS flows come
 # from a single minute of traffic. And nearly half of its web attacks have a very near neighbour,
 # which is no twin but is almost as easy to remember.
-
-# %% [markdown]
-# ### Exercise 3: in defence of repeats
-#
-# A colleague objects: "Real scans *do* send the same packet a thousand times. By dropping repeats
-# you have made the test less like real traffic." What is right about that? What question does a
-# score with repeats answer, and what question does a score without them answer? Which would you
-# report?
-
-# %% [markdown] answer="repeats" points=3
-# The colleague is right that dropping repeats changes the mix of traffic. With repeats, the score
-# estimates the share of *flows* handled correctly on a network that keeps sending what it sent
-# during training. Without them, it estimates the share of *distinct, unseen patterns* handled
-# correctly, which is closer to what a new attack tool would test. Repeats that come from
-# overlapping files answer neither question and should always go. I would report the score without
-# twins across the split, say how many rows were dropped from each class, and add the other if the
-# volume of alarms matters.
 
 # %% [markdown]
 # ## Split first, then scale
@@ -412,8 +414,6 @@ flows.report
 # **Guess first.** After min-max scaling, where will a typical flow's bytes lie?
 
 # %%
-# Figure: Min-max scaling squeezes nearly every flow into one bar, and quantile scaling spreads them
-# out.
 fig, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True)
 for ax, scaling in zip(axes, ["minmax", "quantile"], strict=True):
     data = idslab.prepare(flows.features, flows.labels, scaling=scaling, seed=seed)
@@ -434,6 +434,8 @@ for ax, scaling in zip(axes, ["minmax", "quantile"], strict=True):
 axes[0].set_ylabel("share of the class")
 axes[0].legend()
 plt.show()
+# Figure: Min-max scaling squeezes nearly every flow into one bar, and quantile scaling spreads them
+# out.
 
 # %% [markdown]
 # Traffic is **heavy-tailed**: most flows are tiny and a few are enormous. Under min-max scaling

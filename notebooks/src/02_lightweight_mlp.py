@@ -275,6 +275,9 @@ after = cross_entropy(network(X_batch), y_batch)
 print(f"loss on this batch: {before.item():.3f} before the step, {after.item():.3f} after")
 
 # %% [markdown]
+# The loss has fallen. If a step of 0.5 helps, would one of 50 help more? Change the number and see,
+# and then put it back.
+#
 # Training is this step, repeated with a new batch each time. One pass through all the training rows
 # is an **epoch**. The rule that turns gradients into steps is the *optimiser*. The paper's is
 # **AdamW**, a refinement of gradient descent that averages recent gradients, gives each parameter a
@@ -383,14 +386,15 @@ scores.per_class(data.y_test, predicted).round(3)
 
 # %% [markdown]
 # The tree of lesson 0 left the small classes behind. The network finds over nine in ten of every
-# class, and most of its remaining errors are between normal traffic and an attack, in either
-# direction. One attack is rarely taken for another.
+# class, and most of its remaining errors are between normal traffic and an attack. Here the
+# commonest is a normal flow taken for smurf, which lowers that class's precision. One attack is
+# rarely taken for another.
 #
 # ## What has it learnt?
 #
-# The last layer can only take weighted sums of the embedding, so the hidden layers must have done
-# the hard work. Let us look. We draw the 64 numbers for 40 test flows of each class, and put side
-# by side the units that favour the same class.
+# The last layer can only take weighted sums of the embedding, so the hidden layers must lay the
+# classes out for it. Let us look. We draw the 64 numbers for 40 test flows of each class, and put
+# side by side the units that favour the same class.
 
 # %%
 # Figure: Most classes light up their own group of embedding units, and some units stay silent.
@@ -461,8 +465,6 @@ sweep = idslab.compare(
 )
 
 # %%
-# Figure: Errors fall quickly with size at first, and hardly at all beyond a few thousand
-# parameters.
 fig, ax = plt.subplots()
 errors = 100 * (1 - sweep["accuracy"])
 ax.semilogx(errors.groupby(sweep["parameters"]).median(), label="median")
@@ -471,6 +473,8 @@ ax.set(title="Errors against size", xlabel="parameters (log scale)", ylabel="tes
 ax.set_ylim(bottom=0)
 ax.legend()
 plt.show()
+# Figure: Errors fall quickly with size at first, and hardly at all beyond a few thousand
+# parameters.
 
 # %% [markdown]
 # A network with a few hundred parameters already gets about 99% right, and one with about 2,000
@@ -535,10 +539,11 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # wrong. Its training times suggest far more rows than our samples have, and our CICIDS2017 sample
 # is rich in the hardest classes.
 #
-# Now look at the quantile column. On CICIDS2017 the scaling makes little difference to accuracy. On
-# CICIoT2023, without any change to the network, quantile scaling just about closes the gap. Before
-# you enlarge a model, look at what it is being fed. And keep a little suspicion for a gain so
-# large: lesson 6 finds out where it comes from.
+# Now look at the quantile column. On CICIDS2017 the scaling makes little difference to accuracy,
+# though it adds several points of macro F1. On CICIoT2023, without any change to the network,
+# quantile scaling is worth over ten points, and just about closes the gap. Before you enlarge a
+# model, look at what it is being fed. And keep a little suspicion for a gain so large: lesson 6
+# finds out where it comes from.
 #
 # ## A detector to keep
 #
@@ -598,8 +603,8 @@ by_class.agg(flows="size", lowest_score="min", median_score="median").round(3)
 #
 # - An MLP is linear layers with bends between them, trained by repeating one small step downhill.
 # - On NSL-KDD, 13,573 parameters reach the paper's accuracy, and far fewer come close.
-# - On our samples of newer traffic it falls short of the paper. On one of them, the choice of
-#   scaling is worth over ten points.
+# - With the paper's scaling, it falls short of the paper on our samples of newer traffic. On one of
+#   them, the choice of scaling is worth over ten points.
 # - What you keep is the detector: the network together with everything that prepares its inputs.
 
 # %% [markdown]

@@ -139,6 +139,7 @@ plt.show()
 #
 # The result is a new image, a **feature map**, that is high wherever the pixels resemble the
 # kernel. Let us write it out with a kernel that responds where the values rise from left to right.
+# **Guess first.** What will it make of a patch that is the same all over?
 
 # %% [markdown] slide="Convolution"
 # A **convolution** slides one small patch of weights, the **kernel**, across the image. At each
@@ -167,8 +168,6 @@ print(f"{tuple(image.shape)} became {tuple(feature_map.shape)}")
 # keeps the largest value of each 2 × 2 block.
 
 # %%
-# Figure: The kernel marks where the image rises to the right, and pooling keeps a coarse record of
-# it.
 pooled = nn.functional.max_pool2d(feature_map[None], 2).relu()[0]
 stages = {"Image": image, "Kernel": kernel, "Feature map": feature_map, "Pooled, then ReLU": pooled}
 fig, axes = plt.subplots(1, 4, figsize=(10, 2.7))
@@ -177,10 +176,12 @@ for ax, (title, values) in zip(axes, stages.items(), strict=True):
     ax.set(title=title, xlabel=f"{len(values)} × {len(values)}", xticks=[], yticks=[])
 fig.colorbar(shade, ax=axes, label="value", shrink=0.8)
 plt.show()
+# Figure: The kernel marks where the image rises to the right, and pooling keeps a coarse record of
+# it.
 
 # %% [markdown]
-# The feature map is red where the image's values rise towards the right, and blue where they fall.
-# Pooling and the ReLU keep a coarse record of where the red was.
+# The feature map is red where the image's values rise towards the right, blue where they fall, and
+# zero where they are level. Pooling and the ReLU keep a coarse record of where the red was.
 #
 # In a network the kernels are learnt, and a layer has many of them, each making one channel of its
 # output. The original AlexNet has five such layers. The paper's **SmallAlexNet** has three.
@@ -311,6 +312,8 @@ class SK(nn.Module):
 
 
 # %% [markdown]
+# ## The whole network
+#
 # MLP-AS is these pieces in a row, followed by an MLP like that of lesson 2, which reads the
 # flattened feature maps.
 
@@ -362,7 +365,6 @@ on_3x3 = model.attention(data.X_validation)[:, 1]  # (rows, channels)
 by_class = pd.DataFrame(on_3x3).groupby(data.y_validation).mean()
 
 # %%
-# Figure: Most channels prefer the same kernel for every class of flow.
 fig, ax = plt.subplots(figsize=(9, 1.2 + 0.3 * len(by_class)))
 shade = ax.imshow(by_class[by_class.mean().sort_values().index], cmap="PuOr", vmin=0, vmax=1)
 ax.set_aspect("auto")
@@ -370,20 +372,22 @@ ax.set_yticks(range(len(by_class)), by_class.index.map(plots.plain))
 ax.set(title="The attention's choice, by class", xlabel="channel, sorted by its mean", xticks=[])
 fig.colorbar(shade, label="weight on the 3 × 3 kernel")
 plt.show()
+# Figure: Most channels prefer the same kernel for every class of flow.
 
 # %% [markdown]
 # Purple means that the 3 × 3 kernel was preferred, and orange the 1 × 1. Read down a column to
 # compare the classes. Most columns are one colour from top to bottom: those channels have settled
 # on a kernel and use it for every kind of flow. Few, if any, change their blend much with the
-# class. That is less surprising than it sounds. At this depth the map is only 2 × 2, so there is
-# little difference between detail and context to choose from. The attention is mostly acting as a
-# fixed switch. Whether the block *helps* is another question.
+# class. In this run nearly all chose 1 × 1, perhaps because at this depth the map is only 2 × 2,
+# and most of a 3 × 3 kernel lies on padding. The attention is mostly acting as a fixed switch.
+# Whether the block *helps* is another question.
 #
 # ## The ablation
 #
 # To learn what a part contributes, remove it and train again. The paper compares a plain MLP with
 # MLP-A (convolutions only), MLP-S (attention only) and MLP-AS. It doesn't describe MLP-S, so ours
-# applies the SK block directly to the grid of features.
+# applies the SK block directly to the grid of features. The plain MLP has two hidden layers of 64
+# units, and the others end in a wider one.
 #
 # We give all four the same number of epochs. But an epoch of the plain MLP is far cheaper than an
 # epoch of MLP-AS, so we add a fifth contestant: the plain MLP with ten times the epochs. And since
@@ -436,8 +440,6 @@ prices.round(1).astype({"parameters": int, "MACs": int})
 # still trains in less time than MLP-AS.
 
 # %%
-# Figure: MLP-AS is far ahead of the plain MLP at equal epochs, but their splits overlap once the
-# plain MLP has trained for longer.
 truths = [flows.labels[each == TEST] for each in sides]
 tables = {(name, k): scores.per_class(truths[k], x) for (name, k), x in runs["predicted"].items()}
 f1 = pd.concat(tables)["f1"].unstack()  # a row for each model and split, a column for each class
@@ -448,6 +450,8 @@ fig, axes = plt.subplots(1, 2, figsize=(10, 2.9), sharex=True, sharey=True)
 plots.dots(by_split, "All classes", "macro F1: a dot a split, a bar at the median", axes[0])
 plots.dots(without_rarest, f"Without {plots.plain(rarest)}", "macro F1", axes[1])
 lesson.record({f"{name}_macro_f1": value for name, value in by_split.median().items()})
+# Figure: MLP-AS is far ahead of the plain MLP at equal epochs, but their splits overlap once the
+# plain MLP has trained for longer.
 
 # %% [markdown]
 # Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, as the paper would lead
@@ -471,7 +475,7 @@ plots.recalls(truths[0], compared, "Recall by class, on the first split")
 
 # %% [markdown]
 # Infiltration has seven test rows, and its intervals are enormous. A single one of those rows moves
-# the macro F1 by about a point, as much as dozens of benign rows do. Macro F1 gives rare classes a
+# the macro F1 by a point or two, as much as dozens of benign rows do. Macro F1 gives rare classes a
 # voice, and with it their noise.
 
 # %% [markdown]
@@ -553,7 +557,8 @@ lesson.beside_paper(pd.DataFrame(gains).dropna().round(3))
 #   of a blend.
 # - At equal epochs MLP-AS beats the plain MLP on macro F1. With no more time than MLP-AS takes, the
 #   plain MLP does about as well.
-# - Most of the difference comes from a class with seven test rows. Always ask for the counts.
+# - Most of the gap at equal epochs comes from a class with seven test rows. Always ask for the
+#   counts.
 
 # %% [markdown]
 # ## Three quick questions

@@ -230,12 +230,12 @@ def gauss_newton(w: np.ndarray, steps: int) -> np.ndarray:
 
 
 # %%
-# Figure: Gauss-Newton reaches the bottom from a good guess, and leaps off the map from a poor one.
 leap = gauss_newton(first_guess, 1)
 fig, (left, right) = plt.subplots(1, 2, figsize=(9, 3.4))
 draw(gauss_newton(np.array([3.0, 1.0]), 4), "4 steps from a good guess", left)
 draw(leap, "1 step from our first guess", right)
 print(f"From our first guess, b goes to {leap[1, 1]:.1f} and the loss to {loss(leap[1]):.0e}.")
+# Figure: Gauss-Newton reaches the bottom from a good guess, and leaps off the map from a poor one.
 
 # %% [markdown]
 # From a good guess, Gauss-Newton is at the bottom in a few steps. From our poor one it leaps right
@@ -368,8 +368,8 @@ lesson.check("lm.scaled_step", scaled_step)
 # %% [markdown]
 # ## From a curve to a classifier
 #
-# Nothing in that function knows about curves. It needs residuals and their Jacobian, so to train a
-# network we only have to supply those.
+# Nothing in `levenberg_marquardt` knows about curves. It needs residuals and their Jacobian, so to
+# train a network we only have to supply those.
 #
 # Our data is UNSW-NB15, with normal traffic and nine kinds of attack, whose names are in the
 # [glossary](00_start_here.ipynb#Glossary). We keep 15% of the rows for validation and 15% for
@@ -508,6 +508,9 @@ plt.show()
 # is nearly flat. On the right is a staircase for each flow, because each output has its own
 # second-layer weights.
 #
+# To see the test earn its keep, change `1 - h**2` to `1 - h` and run both cells again. Then put it
+# back.
+#
 # Now the function that fitted our curve can train the network, unchanged. We try three steps on 300
 # flows, and check that the package's `LMClassifier` arrives at the same weights.
 
@@ -578,11 +581,10 @@ plt.show()
 # steeper slope.
 #
 # How does gradient descent fare with the same network and the same loss? We give it all the rows at
-# every step too, and a choice of three learning rates.
+# every step too, and a choice of three learning rates. **Guess first.** With ten times as many
+# steps as LM, will it catch up?
 
 # %%
-# Figure: With ten times the steps, gradient descent does not get as low as LM does in its first
-# few.
 all_targets, x = np.eye(len(classes))[codes], with_ones(X_train)
 fig, ax = plt.subplots()
 for rate in [0.1, 0.5, 1.0]:
@@ -600,6 +602,8 @@ ax.set(title="The same network, two optimisers", xlabel="step", ylabel="training
 ax.set_ylim(0, 1.1 * history["loss"][0])
 ax.legend()
 plt.show()
+# Figure: With ten times the steps, gradient descent does not get as low as LM does in its first
+# few.
 
 # %% [markdown]
 # With ten times the steps, gradient descent doesn't get as low as LM does in its first few. Steps
@@ -639,8 +643,8 @@ scores.per_class(data.y_test, predicted).round(2)
 #
 # A colleague wants to use LM with one-hot text columns (190 inputs) and 64 hidden units. Work out
 # the number of weights, the memory for $J^\top J$ at 8 bytes an entry, and how much longer the
-# solve would take than ours. What do you advise, and what would you try first to improve the rare
-# classes?
+# solve would take than ours. What do you advise, and what would you try first for the rare classes,
+# given that the loss counts every flow alike?
 
 # %% [markdown] answer="cost" points=3
 # There are 64 × 191 + 10 × 65 = 12,874 weights, 15 times as many as ours. $J^\top J$ takes 12,874²
@@ -653,8 +657,8 @@ scores.per_class(data.y_test, predicted).round(2)
 # %% [markdown]
 # ## A ceiling on every model
 #
-# The paper reports 99.7%. **Guess first.** With a perfect optimiser, and a network as large as you
-# like, how high could our accuracy go?
+# Our accuracy is in the low eighties, and the paper reports 99.7%. **Guess first.** With a perfect
+# optimiser, and a network as large as you like, how high could our accuracy go?
 #
 # We can answer that without training anything. Recall the twins with conflicting labels from lesson
 # 1. A classifier must give twins the same answer, so at best it gets the commonest label of each

@@ -71,8 +71,6 @@ n_splits = splits or lesson.by_size(2, 5, 10)
 # No rules are perfectly fair. Some models would do better with a value beyond our three. And
 # remembering lesson 3, we give the MLP 60 epochs and MLP-AS 10, which still leaves MLP-AS with more
 # time than the MLP.
-#
-# **Guess first.** Write down the six models in the order in which you expect them to finish.
 
 # %% [markdown] slide="Three baselines"
 # A new model should be compared with **baselines**: methods that anyone could have tried first.
@@ -167,7 +165,8 @@ plt.show()
 # any two splits have in common. That will matter when we come to statistics.
 #
 # Now the tuning. Inside the pool, each model trains on 70% of the rows with each of its three
-# values, and keeps the value with the best macro F1 on the rest.
+# values, and keeps the value with the best macro F1 on the rest. **Guess first.** How many of the
+# six will pick a value at the very end of their range?
 
 # %%
 inputs = {"scaling": "quantile", "text": "codes"}  # the same for every model
@@ -191,6 +190,9 @@ def tune_all(flows: Flows, in_pool: np.ndarray) -> dict:
 models = tune_all(flows, in_pool)
 
 # %% [markdown]
+# Most of them do, so a wider search might lift several. That is the price of equal treatment, and
+# worth remembering when the results come in.
+#
 # ## The comparison
 #
 # The experiment itself is a short loop. For each split, train a fresh copy of the detector on the
@@ -214,8 +216,8 @@ print("The two agree.")
 # Now every model is trained and tested on the same five splits. We note what each costs as we go.
 # This takes about a minute.
 #
-# **Guess again.** By how many points will one model's macro F1 differ between its best split and
-# its worst?
+# **Guess first.** Write down the six models in the order in which you expect them to finish. By how
+# much will one model's score differ between its best split and its worst?
 
 
 # %%
@@ -248,12 +250,12 @@ macro_f1.round(3)
 # split to split.
 
 # %%
-# Figure: The two tree ensembles lead in macro F1 and in accuracy.
 fig, axes = plt.subplots(1, 2, figsize=(10, 2.9), sharey=True)
 plots.dots(macro_f1, "Macro F1", "a dot a split, a bar at the median", axes[0])
 accuracy = results.pivot(index="split", columns="detector", values="accuracy")
 plots.dots(accuracy[macro_f1.columns], "Accuracy", "accuracy", axes[1])
 lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().items()})
+# Figure: The two tree ensembles lead in macro F1 and in accuracy.
 
 # %% [markdown]
 # The trees win. The random forest and XGBoost are ahead of all three of the papers' networks, in
@@ -263,6 +265,21 @@ lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().it
 # The surprise is logistic regression. With these few rows, and with quantile scaling to do the
 # bending for it, a single linear layer is about level with the networks.
 #
+# ### Exercise 1: the authors reply
+#
+# Imagine that you wrote the MLP-AS paper and have just seen this result. Give your two best
+# objections to our comparison. For each, describe an experiment that would settle it, and the
+# result that would make you concede.
+
+# %% [markdown] answer="reply" points=3
+# First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
+# all the models on growing shares of the full dataset and plot the paired difference against the
+# number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
+# *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
+# third the size of its training set. Give every model the same hours of search over several
+# settings. I would concede if the interval still favoured the trees.
+
+# %% [markdown]
 # ## Is the difference real?
 #
 # Some of the rows of dots overlap. But comparing them as separate clouds throws information away,
@@ -336,15 +353,17 @@ draw_differences(results, lesson.title(lesson.datasets[0]))
 # %% [markdown]
 # An interval that lies wholly to the left of zero is good evidence that the model is worse than the
 # forest on this data, and one wholly to the right that it is better. One that crosses zero doesn't
-# show that two models are equal. It shows that this experiment can't tell them apart. The intervals
-# for macro F1 are mostly the wider: that is the noise of Infiltration, which we met in lesson 3.
+# show that two models are equal. It shows that this experiment can't tell them apart. Mind the
+# scales: the intervals for macro F1 are the wider, probably through the noise of Infiltration,
+# which we met in lesson 3. One very bad split is enough to stretch an interval across zero, even
+# for a model that lost every time.
 #
 # Two cautions. Each interval of this kind misses the truth about one time in twenty, and we have
 # drawn ten. And they all speak about *this sample*. They say nothing about another network, or
 # another year.
 
 # %% [markdown]
-# ### Exercise 1: the textbook test
+# ### Exercise 2: the textbook test
 #
 # `a` and `b` hold two models' scores on the same splits. Return the paired *t* statistic without
 # our correction: the mean of the differences `a - b`, divided by its textbook standard error. With
@@ -389,21 +408,6 @@ draw_differences(results_2, lesson.title(lesson.datasets[-1]))
 # reason to distrust any ranking that rests on one dataset.
 
 # %% [markdown]
-# ### Exercise 2: the authors reply
-#
-# Imagine that you wrote the MLP-AS paper and have read this far. Give your two best objections to
-# our comparison. For each, describe an experiment that would settle it, and the result that would
-# make you concede.
-
-# %% [markdown] answer="reply" points=3
-# First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
-# all the models on growing shares of the full dataset and plot the paired difference against the
-# number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
-# *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
-# third the size of its training set. Give every model the same hours of search over several
-# settings. I would concede if the interval still favoured the trees.
-
-# %% [markdown]
 # ## Class weights
 #
 # Lesson 4 left several classes of UNSW-NB15 never predicted. Our smaller sample is kinder to them,
@@ -440,15 +444,15 @@ weighting.groupby("detector", sort=False)[shown].median().round(3)
 # {table}
 
 # %%
-# Figure: Class weights raise the recall of some rare classes, and lower that of the commonest.
 first = weighting[weighting["split"] == 0].set_index("detector")["predicted"].to_dict()
 plots.recalls(flows_2.labels[sides_2[0] == TEST], first, "The lightweight MLP on the first split")
+# Figure: Class weights raise the recall of some rare classes, and lower that of the commonest.
 
 # %% [markdown]
-# The weights raise the recall of two of the four rarest classes, and pay for it with that of the
-# commonest. Less recall on normal traffic means more false alarms. The model has not learnt more.
-# It has moved its boundaries. Whether that is an improvement depends on what a missed attack costs
-# you, compared with an analyst's wasted hour.
+# The weights raise the recall of two of the four rarest classes, and the three largest classes pay,
+# two of them attacks. Less recall on normal traffic means more false alarms. The model has not
+# learnt more. It has moved its boundaries. Whether that is an improvement depends on what a missed
+# attack costs you, compared with an analyst's wasted hour.
 
 # %% [markdown]
 # ### Exercise 3: balanced weights
@@ -496,7 +500,7 @@ plt.show()
 typical.round(3)
 
 # %% [markdown] slide="Which would you pick?"
-# On a server, the trees. With only kilobytes to spare, a small model.
+# On a server, XGBoost. With only kilobytes to spare, a small model.
 #
 # {table: macro_f1; stored kB; microseconds a flow}
 
@@ -506,8 +510,9 @@ typical.round(3)
 # lightweight MLP is tens of times smaller, and faster too. MLP-AS is the slowest to run and among
 # the slowest to train, and doesn't score enough to make up for it.
 #
-# So which would we pick? On a server, XGBoost or the forest. On a device with kilobytes to spare,
-# one of the small models, and we would know what we were giving up. Lesson 7 goes down that road.
+# So which would we pick? On a server, one of the tree ensembles, and here XGBoost is both the
+# better and the smaller. On a device with kilobytes to spare, one of the small models, and we would
+# know what we were giving up. Lesson 7 goes down that road.
 
 # %% [markdown]
 # ### Exercise 4: the shortlist

@@ -14,8 +14,8 @@
 # - find a column that gives the answer away;
 # - read a paper with a checklist in hand.
 #
-# **You need** lessons [1](01_dataset_cleaning.ipynb) and [2](02_lightweight_mlp.ipynb). **Time:**
-# about 80 minutes.
+# **You need** lessons [1](01_dataset_cleaning.ipynb) and [2](02_lightweight_mlp.ipynb). The closing
+# checklist also mentions the papers of lessons 3 and 4. **Time:** about 80 minutes.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -148,8 +148,6 @@ def a_day(threshold: float, base_rate: float = 0.0001) -> dict:
 
 
 # %%
-# Figure: With one attack in ten thousand flows, false alarms far outnumber real ones at every
-# threshold.
 def draw_day(base_rate: float = 0.0001, threshold: float = 0.5) -> None:
     thresholds = np.union1d(np.linspace(0, 0.99, 34), threshold)
     curves = pd.DataFrame([a_day(each, base_rate) for each in thresholds], thresholds)
@@ -173,6 +171,8 @@ slider(
     base_rate=[0.0001, 0.001, 0.01, 0.1, 0.3],
     threshold=[0.1, 0.3, 0.5, 0.7, 0.8, 0.9, 0.95, 0.99],
 )
+# Figure: With one attack in ten thousand flows, false alarms far outnumber real ones at every
+# threshold.
 
 # %% [markdown]
 # The forest finds nearly all of the hundred attacks, and buries them under thousands of false
@@ -211,7 +211,14 @@ lesson.check("auditing.alarm_precision", alarm_precision)
 #
 # `benign_scores` holds a detector's scores on benign validation flows, all different. A flow raises
 # an alarm if its score is *above* the threshold. Without `np.quantile`, return the lowest threshold
-# at which the share of alarms is at most `rate`.
+# at which the share of these flows that raise an alarm is at most `rate`.
+
+
+# %% [markdown] slide="A budget of false alarms"
+# - We raise the alarm when a flow's score is above a **threshold**. The test rows must not choose
+#   it.
+# - So begin with a budget, say 1,000 false alarms a day, and keep to it on the *validation* rows.
+# - That needs no attacks, only the benign rows' scores.
 
 
 # %% answer="threshold"
@@ -232,29 +239,27 @@ lesson.check("auditing.threshold", lowest_threshold)
 # support, so with few rows we take the smallest that they can.
 
 # %%
-on_benign = watchman.alarm_scores(X[(sides == VALIDATION) & (y == "Benign")])
-budget = max(1_000, smallest_budget(len(on_benign)))
-chosen = np.sort(on_benign)[-1 - len(on_benign) * budget // FLOWS_A_DAY]
-
+budget = max(1_000, smallest_budget(((sides == VALIDATION) & (y == "Benign")).sum()))
 watchman.choose_threshold(X[sides == VALIDATION], y[sides == VALIDATION], false_alarms_a_day=budget)
-assert watchman.threshold_ == chosen, "Use one budget in both."
-print(f"For {budget:,} false alarms a day we choose {chosen:.2f}, and so does choose_threshold.")
+chosen = watchman.threshold_
+
+print(f"For {budget:,} false alarms a day we choose {chosen:.2f}.")
 print(f"Each of the {(~is_attack).sum():,} benign test rows stands for ", end="")
 print(f"{FLOWS_A_DAY / (~is_attack).sum():,.0f} flows a day.")
 days = pd.DataFrame([a_day(0.5), a_day(chosen)], ["threshold one half", "chosen threshold"])
 days.round().astype(int)
 
-# %% [markdown] slide="A budget of false alarms"
-# On validation rows, we choose the **threshold** that would raise 1,000 false alarms a day. On the
-# test rows, scaled up to a day:
+# %% [markdown] slide="Is the budget kept?"
+# We aimed at 1,000 false alarms a day. Each benign test row stands for about 300, so we can't tell:
+# see the 95% interval, from low to high.
 #
 # {table}
 
 # %% [markdown]
-# The higher threshold gives fewer false alarms, at the price of missed attacks, and can miss its
-# aim widely. With a few thousand benign rows, each one stands for hundreds of alarms a day, so
-# `low` and `high` are far apart. To promise ten a day, we would need hundreds of thousands of
-# benign rows. No paper with a small test set can tell you that.
+# The higher threshold gives fewer false alarms, at the price of missed attacks. Was the budget
+# kept? We can't tell. With a few thousand benign rows, each stands for hundreds of alarms a day, so
+# this estimate rests on a handful of rows, and `low` and `high` are far apart. To promise ten a
+# day, we would need hundreds of thousands of benign rows.
 #
 # ## Attacks will be new
 #
@@ -281,14 +286,14 @@ at_random = split(X, families, seed=seed)
 left_out = np.where(np.isin(twins, twins[families == largest]), TEST, at_random)
 
 assert np.array_equal(left_out, idslab.leave_out(X, families, largest, seed=seed)), (
-    "Undo your change."
+    "If you changed `left_out`, undo that."
 )
 print(f"The package's leave_out agrees. With {largest} left out:")
 pd.crosstab(families, np.where(left_out == TEST, "test rows", "training rows"), colnames=[""])
 
 # %% [markdown]
 # What one model does with something that it has never seen is partly luck. So we put the question
-# to a forest and to the MLP of lesson 2, and train each several times.
+# to a smaller, quicker forest and to the MLP of lesson 2, and train each several times.
 #
 # **Guess first.** At random, the forest flags nearly every attack. How much of a family will it
 # flag without having seen it?
@@ -319,8 +324,6 @@ unseen = {
 }
 
 # %%
-# Figure: At random most of each family is flagged. With its family left out, most attacks go
-# unnoticed.
 fig, axes = plt.subplots(1, 2, figsize=(9.5, 1.5 + 0.35 * len(attacks)), sharex=True, sharey=True)
 for ax, shares in zip(axes, [seen, unseen], strict=True):
     for row, name in enumerate(shares):
@@ -334,6 +337,8 @@ axes[0].set(title="Random split", ylabel="family (rows)", ylim=(len(attacks) - 0
 axes[1].set_title("Its family left out" if unseen else "One family only, so none can be left out")
 fig.legend(*axes[0].get_legend_handles_labels(), loc="outside lower center", ncols=2)
 plt.show()
+# Figure: At random most of each family is flagged. With its family left out, most attacks go
+# unnoticed.
 
 # %% [markdown]
 # On the left, most of every family is flagged, though Infiltration has only seven test rows and its
@@ -349,9 +354,9 @@ plt.show()
 #
 # ## A column will stop helping
 #
-# The third difference is the hardest to see, because no split can show it. A column may predict the
-# label for a reason that holds only in the laboratory: it is a shortcut, like the addresses of
-# lesson 1.
+# The third difference is the hardest to see, because no random split can show it. A column may
+# predict the label for a reason that holds only in the laboratory: it is a shortcut, like the
+# addresses of lesson 1.
 #
 # We have a suspect. In lesson 2, quantile scaling lifted our accuracy on CICIoT2023 by over ten
 # points, and we promised to find out why. The probe is to give a decision tree *one column at a
@@ -370,8 +375,6 @@ plt.show()
 # **Guess first.** How well can the best single column do?
 
 # %%
-# Figure: One column, IAT, almost classifies CICIoT2023 by itself, since each flood has its own
-# stretch of it.
 suspect = lesson.load(lesson.datasets[-1], classes="lightweight-mlp", class_rows=12_000)
 alone = probes.single_feature_accuracy(suspect.features, suspect.labels, seed)
 best, shares = alone.index[0], suspect.labels.value_counts(normalize=True)
@@ -382,18 +385,19 @@ left.axvline(shares.max(), color="black", ls="--")
 left.set(title="The best single columns", xlabel="accuracy (dashed: naming the largest class)")
 ranks = suspect.features[best].rank(pct=True, na_option="top")
 for name in shares.index[:3]:
-    style = {"color": plots.colour(name), "label": plots.plain(name), "alpha": 0.8}
+    style = {"color": plots.colour(name), "label": plots.plain(name), "alpha": 0.9}
     right.hist(ranks[suspect.labels == name], 100, range=(0, 1), **style)
 right.set(title="The largest classes, along the best column", ylabel="flows")
 right.set_xlabel(f"rank of {plots.plain(best)}")
 right.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
+# Figure: One column, IAT, almost classifies CICIoT2023 by itself, since each flood has its own
+# stretch of it.
 
 # %% [markdown]
 # One column does almost the whole job, and each of the three floods has its own stretch of it.
-# (Mirai is a
-# botnet that sends floods.) That is no proof of a fault. A column might be that good, so we ask how
-# it was measured.
+# (Mirai is a botnet that sends floods, and `Magnitue` is the dataset's own spelling.) That is no
+# proof of a fault. A column might be that good, so we ask how it was measured.
 #
 # `IAT` stands for inter-arrival time, the gap between packets, which in a flood should be tiny.
 # Instead it is about 83 million. Computers count time in seconds since 1970, and in the early 2020s
@@ -419,12 +423,12 @@ else:
 # These are plausible dates for recording a dataset published in 2023. The column appears to say
 # *when each attack was run*. Min-max scaling squeezed the three floods together, and quantile
 # scaling spread them out for the network to read. In service, the calendar will have moved on. So
-# we make our move: scramble the column, which keeps its values and cuts their tie to the labels,
-# and score again.
+# we make our move: scramble the column, which cuts its tie to the labels, and train afresh, to see
+# what the other columns can earn.
 
 # %%
-# Figure: With IAT scrambled, the MLP loses about ten points of accuracy: most of what quantile
-# scaling had gained.
+# Figure: Trained with IAT scrambled, the MLP loses about ten points of accuracy: most of what
+# quantile scaling had gained.
 scrambled = suspect.features[best].sample(frac=1, random_state=seed).array
 versions = {"as it is": suspect.features, "scrambled": suspect.features.assign(**{best: scrambled})}
 mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(5, 100, 100))
@@ -438,15 +442,17 @@ accuracy = {
 plots.dots(accuracy, f"The MLP, by what we do with {plots.plain(best)}", "accuracy, a dot a split")
 
 # %% [markdown]
-# Most of the gain was the calendar. Our split was clean, our scaler saw only training rows, and the
-# score misled us all the same.
+# We are nearly back where min-max scaling left us, so most of the gain came from a column that
+# seems to be a calendar. Our split was clean, our scaler saw only training rows, and the score
+# misled us all the same.
 #
 # ### Exercise 3: the ceiling of a column
 #
-# Here is the probe without a tree. Cut one column into bands, and let `groups` hold the number of
-# each row's band. A model that sees only the band must give one answer for each. Return the best
-# accuracy that it could have on these rows. (With twins for groups, this is the ceiling of lesson
-# 4.) Then think: what would it say of a column of row numbers?
+# Here is the probe without a tree. One column has been cut into bands, and `groups` holds the
+# number of each row's band. A model that sees only the band must give one answer for each. Return
+# the best accuracy that it could have on these rows. For bands `[1, 1, 1, 2]` and labels `["a",
+# "a", "b", "b"]`, that is 0.75. (With twins for groups, this is the ceiling of lesson 4.) Then
+# think: what would it say of a column of row numbers?
 
 
 # %% answer="ceiling"
@@ -486,12 +492,12 @@ lesson.record(
 # |---|---|---|---|---|
 # | Are false alarms given at a real base rate? | Not stated | Not stated | Not stated | At an assumed one |
 # | Is anything tested on later or unseen attacks? | Not stated | Not stated | Not stated | Here, and in lessons 9, 10 and 14 |
-# | Is every input accounted for? | Its sizes imply no text columns, and that `IAT` is in | 49 columns, or 25 | 43 inputs, where our file has 42 | Yes, but lesson 2 used `IAT` |
-# | Are twins kept off the test side? | Not stated | Not stated | Not stated | Yes; near twins are not |
+# | Is every input accounted for? | Its parameter counts imply that the text columns are out, and `IAT` is in | Unclear: it gives both 49 and 25 columns | 43 inputs, where our file has 42 | Yes, but lesson 2 used `IAT` |
+# | Are twins kept off the test side? | Not stated | Not stated | Not stated | Yes, but not rows that are almost equal |
 # | Are rare classes scored? | Yes, each class | Yes, its main subject | A confusion matrix | Yes, some on under ten rows |
 # | Are there several splits? | One is described | One is described | Not stated | In some experiments |
 # | Is there a tree ensemble to beat? | No; other networks, quoted | No; five other baselines | Yes | Yes, and it wins |
-# | Are label errors considered? | Not stated | Not stated | Not stated | In lesson 14, and a companion |
+# | Are label errors considered? | Not stated | Not stated | Not stated | In lesson 14, and `papers/corrected_cicids2017` |
 # | Is there a threat model: what an attacker knows, and can change? | Not stated | Not stated | Not stated | In lesson 11 |
 #
 # Our own column is not spotless. Our CICIDS2017 sample has unnatural class shares, our CICIoT2023

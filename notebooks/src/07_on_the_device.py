@@ -133,7 +133,6 @@ by_us, by_package = cut_smallest(0.8).network_.linear[0], pruned[0.8].network_.l
 assert torch.equal(by_us.weight == 0, by_package.weight == 0), "Undo any change to cut_smallest."
 
 # %%
-# Figure: Cutting weights soon does damage, and retraining repairs nearly all of it.
 fig, ax = plt.subplots()
 ax.semilogy(shares, [errors(cut_smallest(share)) for share in shares], "o-", label="cut")
 ax.semilogy(shares, [errors(pruned[share]) for share in shares], "s-", label="cut, then retrained")
@@ -141,6 +140,7 @@ ax.axhline(errors(full), color=plots.GREY, ls="--", label="the full network")
 ax.set(title="Pruning", xlabel="share of weights removed", ylabel="validation rows wrong (%)")
 ax.legend()
 plt.show()
+# Figure: Cutting weights soon does damage, and retraining repairs nearly all of it.
 
 # %% [markdown]
 # With retraining, nine weights in ten can go at little cost. But a zero saves nothing by itself. It
@@ -269,10 +269,11 @@ pd.DataFrame(table).T.rename_axis("hidden layers").round(2)
 # {table}
 
 # %% [markdown]
-# All of them come close to the full network, and the teacher makes little difference. The gaps
-# between the columns are of the size that another seed would give, so we claim no winner. With
-# 76,000 labelled rows and an easy problem, the labels already say enough. Distillation earns its
-# keep when labels are scarce, because the teacher can also mark flows that nobody has labelled.
+# All of them come within about a third of a point of the full network, which gets just under 0.5%
+# wrong, and the teacher makes little difference. The gaps between the columns are of the size that
+# another seed would give, so we claim no winner. With 76,000 labelled rows and an easy problem, the
+# labels already say enough. Distillation earns its keep when labels are scarce, because the teacher
+# can also mark flows that nobody has labelled.
 #
 # ## Quantisation
 #
@@ -300,10 +301,12 @@ q = np.round(W / step).astype(np.int8)
 pd.DataFrame({"weight": W[0], "as a byte": q[0], "byte × step": q[0] * step[0]}).head().round(4)
 
 # %% [markdown]
+# Each weight comes back to within half a step.
+#
 # ### Exercise 2: one unit in bytes
 #
-# The error is at most half a step. Now do it yourself for one unit, whose weights are the vector
-# `w`. Return its integers, as an `np.int8` array, and their step.
+# Do it yourself for one unit, whose weights are the vector `w`. Return its integers, as an
+# `np.int8` array, and their step.
 
 
 # %% answer="to_int8"
@@ -380,8 +383,7 @@ lesson.check("device.rescale", rescale)
 # test rows.
 
 # %%
-raw = numbers[data.columns].to_numpy()
-raw_validation, raw_test = raw[data.sides == VALIDATION], raw[data.sides == TEST]
+raw_validation, raw_test = (numbers[data.sides == side] for side in (VALIDATION, TEST))
 wrong = {
     h: 100 * np.mean(model.predict(raw_validation) != data.y_validation)
     for h, model in small.items()
@@ -483,7 +485,6 @@ for hidden, model in small.items():
 results = pd.DataFrame(results).T
 
 # %% tags=["timings"]
-# Figure: Several small models keep nearly all of the accuracy, but the worst class suffers more.
 exported = results.T["distilled, int8", str(choice)]
 fig, axes = plt.subplots(2, 2, figsize=(9.5, 5.5), sharex="col", sharey="row")
 for row, score in zip(axes, ["accuracy", "worst recall"], strict=True):
@@ -504,19 +505,20 @@ axes[1, 0].set_xlabel("kB (log scale)")
 axes[1, 1].set_xlabel("microseconds a flow (log scale)")
 axes[0, 1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
+# Figure: Several small models keep nearly all of the accuracy, but the worst class suffers more.
 
 # %% [markdown]
 # We wanted the upper left corner of the first panel, and several models are in it. On the right,
-# all the PyTorch models take the same time, whatever their size: for a single flow, the cost of the
-# call dwarfs the arithmetic. The integer models are far faster, mostly because they have left
+# the PyTorch models take much the same time, whatever their size: for a single flow, the cost of
+# the call dwarfs the arithmetic. The integer models are far faster, mostly because they have left
 # Python, and only among them does size show in the time. These times are for this computer. A
 # microcontroller would be much slower, and we have not measured one.
 #
 # The lower panels are a warning: the worst class moves far more than accuracy does. Let us look at
-# each class of the model that we chose.
+# each class of the model that we chose. **Guess first.** Will the large classes lose more, or the
+# small ones?
 
 # %%
-# Figure: Compression costs the small classes more of their recall than the large ones.
 by_full = full.predict(data.X_test)
 plots.recalls(data.y_test, {"full": by_full, "exported": in_python}, "Before and after")
 lost = 100 * (np.mean(by_full == data.y_test) - np.mean(in_python == data.y_test))
@@ -531,6 +533,7 @@ lesson.record(
         "int8_bytes": final.n_bytes,
     }
 )
+# Figure: Compression costs the small classes more of their recall than the large ones.
 
 # %% [markdown] slide="The model that we chose"
 # {printed}

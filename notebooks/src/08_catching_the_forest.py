@@ -119,10 +119,10 @@ def draw_beliefs(models: dict) -> None:
 
 
 # %%
-# Figure: The tree finds the spike at 1,024 bytes, while the MLP makes at best a low, wide hill.
 plain = {f"MLP, {n} epochs": mlp_on_window("quantile", n) for n in (epochs, 4 * epochs)}
 draw_beliefs({"A tree with two questions": tree, **plain})
 plt.show()
+# Figure: The tree finds the spike at 1,024 bytes, while the MLP makes at best a low, wide hill.
 
 # %% [markdown]
 # The tree has its spike. The MLP, with over 8,000 parameters for this one column, has hardly begun.
@@ -418,12 +418,12 @@ means.round(3)
 # {table}
 
 # %%
-# Figure: Rung by rung, the MLP climbs until it stands among the trees.
 fig, axes = plt.subplots(1, 2, figsize=(10, 3.1), sharey=True)
 for ax, (score, title) in zip(axes, SCORES.items(), strict=True):
     by_split = results.pivot(index="split", columns="detector", values=score)
     plots.dots(by_split[list(detectors)], title, "a dot a split, a bar at the median", ax)
 plt.show()
+# Figure: Rung by rung, the MLP climbs until it stands among the trees.
 
 # %% [markdown]
 # The networks climb until they stand among the trees. As ever, Infiltration makes macro F1 the
@@ -456,11 +456,11 @@ draw_gaps(results, rungs, "CICIDS2017")
 plt.show()
 
 # %% [markdown]
-# Most of the gain comes from the two rungs with ramps, and together they do much more than longer
-# training. Even ramps and tree ramps make networks of nearly the same size, so size can't explain
-# the step between them. Annealing adds a little, which five splits can hardly tell from luck. We
-# keep it because it costs nothing. Had we made all the changes at once, we could not have shared
-# out the credit.
+# The tree's edges matter most, and theirs is the only gain in macro F1 that is clear of zero. Even
+# ramps do about what longer training does. Even ramps and tree ramps make networks of nearly the
+# same size, so size can't explain the step between them. Annealing adds a little, which five splits
+# can hardly tell from luck. We keep it because it costs nothing. Had we made all the changes at
+# once, we could not have shared out the credit.
 #
 # Have we caught the forest?
 
@@ -500,16 +500,17 @@ price.loc[[best, *rivals]]
 # {table}
 
 # %% [markdown]
-# The times depend on your machine, and include the scaling. Over ten times the inputs make the
-# first layer over ten times as large, so the network grows about sixfold and takes about three
-# times as long to train. At half a megabyte it is still a tenth of the forest, but no longer
-# lightweight, and over half the size of XGBoost. (The sizes leave out the table of ranks, which a
-# network needs and a tree could do without.)
+# The times depend on your machine, and those for a flow are rough, and include the scaling. Over
+# ten times the inputs make the first layer over ten times as large, so the network grows about
+# sixfold and takes about three times as long to train. At half a megabyte it is still a tenth of
+# the forest, but no longer lightweight, and over half the size of XGBoost. (The sizes leave out the
+# table of ranks, which a network needs and a tree could do without.)
 #
 # ## Where the trees still win
 #
 # We built the recipe while looking at CICIDS2017. Here it is, unchanged, on UNSW-NB15, whose ten
-# classes overlap far more.
+# classes overlap far more. **Guess first.** Will it keep up with the forest there? And with
+# XGBoost?
 
 # %%
 finalists = {name: detectors[name] for name in [best, *rivals]}
@@ -524,10 +525,10 @@ second_means.round(3)
 # {table}
 
 # %%
-# Figure: On UNSW-NB15 the recipe is ahead of the plain MLP and close to the forest, but well behind
-# XGBoost.
 draw_gaps(second, [(best, rival) for rival in rivals], "UNSW-NB15")
 plt.show()
+# Figure: On UNSW-NB15 the recipe is ahead of the plain MLP and close to the forest, but well behind
+# XGBoost.
 
 # %%
 # Figure: The recipe and XGBoost are alike on the large classes of UNSW-NB15, and differ on some of
@@ -551,7 +552,7 @@ plt.show()
 # cost grows so fast with its weights that the package refuses more than 4,000, and with eight
 # hidden units all our ramps would need about 7,000. So a small forest picks, from the training
 # rows, as many ramps as there were columns. The two networks then have *exactly the same size*, and
-# differ only in what they read.
+# differ only in what they read. **Guess first.** Can that alone help?
 
 # %%
 from sklearn.feature_selection import SelectFromModel
@@ -565,9 +566,9 @@ third = idslab.compare(tiny, flows, lesson.by_size(2, 5, 5), seed)
 third.groupby("detector")[list(SCORES)].mean().round(3)
 
 # %%
-# Figure: Ramps make a Levenberg-Marquardt network more accurate without making it larger.
 draw_gaps(third, [("LM on ramps", "LM")], "CICIDS2017")
 plt.show()
+# Figure: Ramps make a Levenberg-Marquardt network more accurate without making it larger.
 
 # %% [markdown]
 # With not one weight added, the tiny network makes a third to a half fewer errors. The size of the
@@ -580,12 +581,12 @@ plt.show()
 # habit of the program that made these scans: another shortcut. Suppose that its author had typed
 # another number.
 #
-# **Guess first.** Which of our one-column models will still see a scan at 1,050 bytes?
+# **Guess first.** Which will suffer more: the plain MLP, or the one that we have improved?
 
 # %% [markdown] slide="Guess first"
 # A window of 1,024 is only a habit of the program that made these scans.
 #
-# **Which of our models will still see a scan at 1,050 bytes?**
+# **Had its author typed 1,050, which would suffer more: the plain MLP, or our improved one?**
 
 # %%
 other_windows = np.array([[1000.0], [1024.0], [1050.0]])

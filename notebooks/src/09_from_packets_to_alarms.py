@@ -49,9 +49,9 @@ lesson = start(
 # ## One web request
 #
 # We go back to the eight captures of lesson 0, which were recorded between 2010 and 2021. A packet
-# has **headers**, which say where it is going, and a **payload**, which is the message. The
-# payloads are other people's business, so `packets_of` keeps only their size. The smallest capture
-# is a browser fetching one page. Here is how it begins.
+# has **headers**, which say where it is going and how to handle it, and a **payload**, which is the
+# message. The payloads are other people's business, so `packets_of` keeps only their size. The
+# smallest capture is a browser fetching one page. Here is how it begins.
 
 # %% tags=["nbval-check-output"]
 packets = {name: packets_of(path) for name, path in lesson.captures().items()}
@@ -192,7 +192,6 @@ print(f"{len(packets['news-site']):,} packets, {len(by_hand)} flows, and every n
 
 
 # %%
-# Figure: With a time-out of one second, each long conversation falls into several flows.
 def draw_cuts(timeout_seconds: float = 1) -> None:
     whole, cut = (meter.assign_flows(packets["video-meeting"], x) for x in (1e6, timeout_seconds))
     seconds = (whole["time"] - whole["time"].min()).dt.total_seconds()
@@ -220,6 +219,7 @@ def draw_cuts(timeout_seconds: float = 1) -> None:
 
 
 slider(draw_cuts, timeout_seconds=[1, 3, 10, 30, 60, 120])
+# Figure: With a time-out of one second, each long conversation falls into several flows.
 
 # %% [markdown]
 # Not one packet has changed, yet there are nearly four times as many flows. Each is shorter and
@@ -257,9 +257,7 @@ lesson.check("packets.flow_numbers", flow_numbers)
 # may flatter the scores at home.
 
 # %%
-corrected = lesson.load(
-    "cicids2017-corrected", max_rows=None
-)  # a sample has another mix of classes
+corrected = lesson.load("cicids2017-corrected", max_rows=None)  # all the rows, at every size
 n_splits = lesson.by_size(5, 10, 10)
 columns = [name for name in flows["one-page"] if name in corrected.features]
 models = {
@@ -304,11 +302,13 @@ runs.groupby("detector")[["accuracy", "false_alarm_rate"]].agg(["min", "max"]).r
 # **What will they be on strangers' browsing and calls?**
 
 # %%
-# Figure: Both detectors raise more false alarms on strangers' ordinary traffic than on their own
-# benign test rows.
 ordinary = {x: flows[x] for x, about in catalogue.captures().items() if about.kind == "ordinary"}
 all_ordinary, first = pd.concat(ordinary), runs[runs["split"] == 0].set_index("detector")
-harmless = {"benign test rows": first["benign rows"].iloc[0], **ordinary, "all five": all_ordinary}
+harmless = {
+    "benign test rows": first["benign rows"].iloc[0],
+    **ordinary,
+    "all together": all_ordinary,
+}
 del harmless["one-page"]  # one flow is too few for a row of its own
 
 fig, ax = plt.subplots(figsize=(8, 3.8))
@@ -320,10 +320,12 @@ draw_shares(ax, on_harmless)
 ax.set_title("False alarms at home and abroad")
 fig.legend(loc="outside lower center", ncols=2)
 plt.show()
+# Figure: Both detectors raise more false alarms on strangers' ordinary traffic than on their own
+# benign test rows.
 
 # %% [markdown]
-# Abroad they are counted in hundredths, and in lesson 6's day of a million flows, each hundredth is
-# ten thousand alarms.
+# Abroad they are counted in hundredths (`one-page` has one flow, and shows only in the total), and
+# in lesson 6's day of a million flows, each hundredth is ten thousand alarms.
 #
 # Even these wide intervals are likely to be too narrow. They treat flows as independent, but a
 # capture is mostly one device, for three minutes at most, doing the same things again and again.
@@ -345,7 +347,6 @@ plt.show()
 
 
 # %%
-# Figure: On one flood the forests fall into two groups, which flag nearly all of it or none.
 attacks = {name: table for name, table in flows.items() if name not in ordinary}
 
 
@@ -364,6 +365,7 @@ draw_runs(tried, list(attacks), f"A dot a split: {missed} of {n_splits} forests 
 plt.show()
 if not missed:
     print("No forest lost the flood in this run. The text describes one in which some do.")
+# Figure: On one flood the forests fall into two groups, which flag nearly all of it or none.
 
 # %% [markdown]
 # Most of the dots are a triumph: nearly every flow of three attacks, on networks that no model has
@@ -387,55 +389,12 @@ typical.loc[:, typical.any()].astype(int).assign(copies=[x.iloc[0] for x in repe
 # interval from 37,000 answers would be nonsense. For the same reason, all those alarms should reach
 # a person as one **event**.
 #
-# What makes it a flood isn't in that row at all. One unanswered SYN is no attack, but thousands in
-# a second are. A **signature IDS**, such as Snort or Suricata, runs rules that people write, and
-# those can count. The floods forge (**spoof**) a new source for nearly every packet, so a rule must
-# count by target.
-
-# %%
-openings = {name: table[table["SYN Flag Count"] > 0] for name, table in flows.items()}
-seconds = {
-    name: x.groupby(["Dst IP", x["Timestamp"].dt.floor("s")]) for name, x in openings.items()
-}
-pd.Series({name: x.size().max() for name, x in seconds.items()}).to_frame("most in one second")
-
-# %% [markdown] slide="What one row can't show"
-# A **signature IDS** runs rules that people write, such as "alarm if over 20 connections are opened
-# to one machine in a second".
-#
-# {table}
-
-# %% [markdown]
-# A limit of 20 connections a second would catch all three attacks, with no training and no false
-# alarm, though we say so having seen the answers. It would also take a crowd for a flood, and miss
-# a patient attacker. [Lesson 13](13_behaviour_over_time.ipynb) hands such counts to a model.
-#
-# ### Exercise 3: a better counter
-#
-# That rule counts by the clock's seconds, so 20 SYNs just before a tick and 20 just after it raise
-# no alarm. Close the gap. `times` holds the times of one or more SYNs, in any order. Return the
-# most that fit in one stretch of `seconds`, wherever it begins. A stretch includes its start but
-# not its end.
-
-
-# %% answer="busiest"
-def busiest(times: np.ndarray, seconds: float) -> int:
-    ### BEGIN SOLUTION
-    starts = np.sort(times)  # a best stretch can always be slid until it begins at a SYN
-    ends = np.searchsorted(starts, starts + seconds)
-    return int((ends - np.arange(len(starts))).max())
-    ### END SOLUTION
-
-
-# %% check="busiest"
-lesson.check("packets.busiest", busiest)
-
-# %% [markdown]
 # ## Why a flood can vanish
 #
-# Back to the forests. None missed the other flood, whose row differs in its port, in two flags that
-# concern congestion, and in `FWD Init Win Bytes`, the initial window. To test a suspect, change it
-# and nothing else. We give the row of `syn-flood` other windows, and watch each forest's score.
+# No forest missed the other flood, whose row differs in its port, in two flags that concern
+# congestion (CWR and ECE), and in `FWD Init Win Bytes`, the initial window. To test a suspect,
+# change it and nothing else. We give the row of `syn-flood` other windows, and watch each forest's
+# score.
 
 # %% [markdown] slide="To test a suspect, change it and nothing else"
 # No forest missed the other flood. Its row differs in its port, in two flags, and in its initial
@@ -469,19 +428,18 @@ right.legend(loc="upper left")
 plt.show()
 
 # %% [markdown]
-# With any other of these windows, every forest raises the alarm. With 0 the vote is near a tie, and
-# luck decides. The right panel shows why. UDP has no window, so the dataset writes 0, and all its
-# UDP flows in our sample are benign. Many trees learnt "window 0, so harmless", which served on the
-# test rows. Then comes a flood tool that puts 0 in a TCP packet.
+# With any other of these windows, every forest raises the alarm. With 0 their scores straddle one
+# half, and luck decides. The right panel shows why. UDP has no window, so the dataset writes 0, and
+# all its UDP flows in our sample are benign. Many trees learnt "window 0, so harmless", which
+# served on the test rows. Then comes a flood tool that puts 0 in a TCP packet.
 #
-# The other bars are no comfort: nearly all the attacks have one of three windows. The column is a
-# shortcut that names the attacker's software, and an attacker can set it at will. So we drop it,
-# and train everything again.
+# The column is a shortcut. A window reflects the sender's software and not its intent, and an
+# attacker can set it at will. So we drop it, and train everything again.
 
 # %% [markdown] slide="A shortcut: \"window 0, so harmless\""
 # - UDP has no window, so the dataset writes 0.
 # - All the UDP flows in our sample are benign, and many trees learnt that.
-# - One flood's tool puts 0 in a TCP packet. The vote is near a tie, and luck decides.
+# - One flood's tool puts 0 in a TCP packet. The scores straddle one half: luck decides.
 #
 # We drop the column, and train everything again.
 
@@ -507,15 +465,15 @@ costs.round(4)
 # {table}
 
 # %% [markdown]
-# The test rows hardly notice. Abroad, the forests now catch all three attacks on every split, and
-# their false alarms rise by about a point. But it is no general cure: some MLPs still lose a whole
-# attack.
+# The rates are medians over the splits. The test rows hardly notice. Abroad, the forests now catch
+# all three attacks on every split, though their false alarms go from about 1% to about 2%. But it
+# is no general cure: some MLPs still lose a whole attack.
 #
 # And we picked the column *after* seeing which capture failed, so the captures have become
 # validation data. (The package's meter was written with them at hand too, though the models'
 # settings were not tuned on them.) Only new captures can say whether the repair holds.
 #
-# ### Exercise 4: ready for the campus?
+# ### Exercise 3: ready for the campus?
 #
 # A colleague has read this far and writes: "Without the window column, the forest catches 99.5%
 # of 37,669 flood flows, give or take 0.1%, and flags only about 2% of ordinary traffic. Let it
@@ -530,12 +488,58 @@ costs.round(4)
 #
 # For a trial, I would fix the detector and its threshold, and agree a budget of false events a day.
 # With the university's permission I would run it for some weeks without blocking, through the same
-# meter, beside the counting rule. Attacks would come from captures that we haven't seen, made by
-# several tools. I would count events and not flows, and report each day and each tool apart. It
-# should keep to the budget, and find something that the rule misses.
+# meter, beside a simple rule that counts connections. Attacks would come from captures that we
+# haven't seen, made by several tools. I would count events and not flows, and report each day and
+# each tool apart. It should keep to the budget, and find something that the rule misses.
 
 # %% [markdown]
-# ## Your own traffic
+# ## What one row can't show
+#
+# With or without the window, what makes a flood isn't in its row at all. One unanswered SYN is no
+# attack, but thousands in a second are. A **signature IDS**, such as Snort or Suricata, runs rules
+# that people write, and those can count. The floods forge (**spoof**) a new source for nearly every
+# packet, so a rule must count by target.
+
+# %%
+openings = {name: table[table["SYN Flag Count"] > 0] for name, table in flows.items()}
+seconds = {
+    name: x.groupby(["Dst IP", x["Timestamp"].dt.floor("s")]) for name, x in openings.items()
+}
+pd.Series({name: x.size().max() for name, x in seconds.items()}).to_frame("most in one second")
+
+# %% [markdown] slide="What one row can't show"
+# A **signature IDS** runs rules that people write, such as "alarm if over 20 connections are opened
+# to one machine in a second".
+#
+# {table}
+
+# %% [markdown]
+# A limit of 20 connections a second would catch all three attacks, with no training and no false
+# alarm, though we say so having seen the answers. It would also take a crowd for a flood, and miss
+# a patient attacker. [Lesson 13](13_behaviour_over_time.ipynb) hands such counts to a model.
+#
+# ### Exercise 4: a better counter
+#
+# That rule counts by the clock's seconds, so 20 SYNs just before a tick and 20 just after it raise
+# no alarm. Close the gap. `times` holds the times of one or more SYNs, in any order. Return the
+# most that fit in one stretch of `seconds`, wherever it begins. A stretch includes its start but
+# not its end.
+
+
+# %% answer="busiest"
+def busiest(times: np.ndarray, seconds: float) -> int:
+    ### BEGIN SOLUTION
+    starts = np.sort(times)  # a best stretch can always be slid until it begins at a SYN
+    ends = np.searchsorted(starts, starts + seconds)
+    return int((ends - np.arange(len(starts))).max())
+    ### END SOLUTION
+
+
+# %% check="busiest"
+lesson.check("packets.busiest", busiest)
+
+# %% [markdown]
+# ## Optional: your own traffic
 #
 # > **Record only your own traffic, on your own machine.** To record other people's you need their
 # > permission and that of the network's owner. Without it, it is against the law in many places.

@@ -30,7 +30,7 @@ import numpy as np
 import pandas as pd
 import torch
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import roc_auc_score, roc_curve
+from sklearn.metrics import auc, roc_curve
 from sklearn.neighbors import NearestNeighbors
 from torch import nn
 
@@ -107,7 +107,8 @@ print(f"{len(X_ordinary):,} benign training rows, {X_ordinary.shape[1]} inputs")
 # %%
 # Figure: An autoencoder narrows a flow to eight numbers, widens them again, and compares the result
 # with the flow.
-draw_autoencoder(X_ordinary.shape[1], hidden=64, bottleneck=8)
+bottleneck = min(8, (X_ordinary.shape[1] + 1) // 2)  # narrower still for a table of few columns
+draw_autoencoder(X_ordinary.shape[1], hidden=64, bottleneck=bottleneck)
 plt.show()
 
 # %% [markdown]
@@ -165,8 +166,8 @@ class Autoencoder(nn.Module):
 # %%
 def fit_autoencoder(X: np.ndarray, seed: int) -> Autoencoder:
     torch.manual_seed(seed)
-    model, rows = Autoencoder(X.shape[1], bottleneck=8), to_tensor(X)
-    train(model, nn.functional.mse_loss, rows, targets=rows, epochs=20)
+    model, rows = Autoencoder(X.shape[1], bottleneck), to_tensor(X)
+    train(model, nn.functional.mse_loss, rows, targets=rows, epochs=max(20, 20_000 // len(X)))
     return model
 
 
@@ -237,8 +238,6 @@ lesson.check("unseen.worst_input", worst_input)
 
 
 # %%
-# Figure: Nearly all DoS flows have an error above the threshold, and most R2L flows have one below
-# it.
 def threshold_for(benign_scores: np.ndarray, rate: float = 0.01) -> float:
     return np.sort(benign_scores)[-int(rate * len(benign_scores)) - 1]
 
@@ -258,6 +257,8 @@ fig.align_ylabels()
 axes[0].set_title("Errors on the validation rows (dashed: the threshold)")
 axes[-1].set_xlabel("reconstruction error (log scale)")
 plt.show()
+# Figure: Nearly all DoS flows have an error above the threshold, and most R2L flows have one below
+# it.
 
 # %% [markdown]
 # It works: with no attack to learn from, the autoencoder flags over nine DoS flows in ten. But look
@@ -342,14 +343,15 @@ def contest(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
     shares, is_benign = {}, y == "Benign"
     for s in progress(seeds, "Splits"):
         side = idslab.split(X, y, validation=0.2, seed=s)
-        found = anomaly_scores(X[is_benign & (side == TRAIN)], X, s)
+        found, false = anomaly_scores(X[is_benign & (side == TRAIN)], X, s), []
         for family in y.value_counts().index.drop("Benign")[:8]:
             seen = idslab.leave_out(X, y, family, validation=0.2, seed=s) == TRAIN
             if not is_benign[seen].all():  # with only one family, it would have no attack to learn
                 found["left-out forest"] = forest_scores(X, ~is_benign, seen, s)
             alarm = found > found[is_benign & (side == VALIDATION)].apply(threshold_for)
             shares[family, s] = alarm[y == family].mean()
-        shares["Benign", s] = alarm[is_benign & (side == TEST)].mean()
+            false.append(alarm[is_benign & (side == TEST)].mean())
+        shares["Benign", s] = pd.DataFrame(false).mean()
     return pd.DataFrame(shares).T
 
 
@@ -358,30 +360,32 @@ tables |= {lesson.title(what): load(what) for what in lesson.datasets[1:]}
 results = {title: contest(*table) for title, table in tables.items()}
 
 # %%
-# Figure: All three detectors find NSL-KDD's floods. On newer traffic the best one differs from
-# family to family, and recall swings between splits.
 draw_families(results, {title: y.value_counts() for title, (_, y) in tables.items()})
 plt.show()
+# Figure: All three detectors find NSL-KDD's floods. On newer traffic the best one differs from
+# family to family, and recall swings between splits.
 
 # %%
 by_split = pd.concat(results).drop("Benign", level=1).groupby(level=[0, 2], sort=False).mean()
-mean_recall = by_split.groupby(level=0, sort=False).median()
-lesson.record({f"{a} {b} recall": x for (a, b), x in mean_recall.stack().items()})
-mean_recall.round(2)
+spread = by_split.stack().groupby(level=[0, 2], sort=False).agg(["median", "min", "max"])
+lesson.record({f"{a} {b} recall": x for (a, b), x in spread["median"].items()})
+spread.set_axis([f"{a}: {b}" for a, b in spread.index]).round(2)
 
-# %% [markdown] slide="Mean recall of the families, at 1% false alarms"
-# On average the plainest detector is ahead. We chose the scaling on NSL-KDD's test rows, which is a
-# leak, and flatters both anomaly detectors a little there.
+# %% [markdown] slide="Mean recall of the families, over three splits"
+# We chose the scaling on NSL-KDD's test rows. That leak flatters both anomaly detectors a little
+# there.
 #
 # {table}
 
 # %% [markdown]
-# The table gives each family an equal vote, and on both datasets the plainest detector is ahead.
+# All three flag about 1% of the benign test rows, so the contest was fair. The table averages each
+# split's recalls, with an equal vote for each family. On NSL-KDD the plainest detector is ahead. On
+# the newer traffic it leads in the median, mostly through the port scans, but the ranges overlap.
 # What the network offers is a fixed size, however many rows it has learnt from.
 #
-# The left-out forest is a surprise. In lesson 6 it needed half of its trees to say "attack", and
-# found little. With an allowance to spend, a few doubtful trees are enough. Comparing it at one
-# half with an autoencoder at 1% would have rigged the contest.
+# The left-out forest is a serious rival. In lesson 6 it needed half of its trees to say "attack",
+# while with an allowance to spend, a few doubtful trees will do. It finds the newer floods that the
+# others miss, though it misses three other families almost entirely.
 #
 # The newer traffic is much harder, and nobody reliably finds Brute Force or the botnet. One guess
 # at a password is just a login: what is hostile is the thousand others. Notice the long bands, too.
@@ -392,13 +396,13 @@ mean_recall.round(2)
 # two scalings, and kept the one that did better on NSL-KDD's test rows. That is a leak, and
 # flatters the anomaly detectors a little there.
 #
-# ## A fine area, and nothing caught
+# ## The ROC curve
 #
 # Papers on anomaly detection often avoid choosing a threshold. They try every one, and plot recall
 # against the false positive rate. That is the **ROC curve** (receiver operating characteristic),
 # and they report the **area** under it. The area is also the chance that a random attack scores
 # higher than a random benign flow: 0.5 for guessing, and 1 for a perfect detector. Here is our
-# autoencoder on the corrected CICIDS2017, with all attacks together.
+# autoencoder on the corrected CICIDS2017, with all attacks together, on the same three splits.
 #
 # **Guess first.** Its area will turn out to be above 0.9. What share of the attacks will it catch
 # at 1% false alarms?
@@ -411,35 +415,36 @@ mean_recall.round(2)
 # **Guess first.** Our autoencoder's area is above 0.9. How much will it catch at 1% false alarms?
 
 # %%
-# Figure: The ROC curve has a large area, yet lies near the floor at any rate of false alarms that
-# people could handle.
 X_last, y_last = list(tables.values())[-1]
-side = idslab.split(X_last, y_last, validation=0.2, seed=seed)
-benign_training = X_last[(y_last == "Benign") & (side == TRAIN)]
-on_test = anomaly_scores(benign_training, X_last[side == TEST], seed)["autoencoder"]
-is_attack = y_last[side == TEST] != "Benign"
-area = roc_auc_score(is_attack, on_test)
-false_rate, caught, _ = roc_curve(is_attack, on_test, drop_intermediate=False)
-
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.5), sharey=True)
-left.plot(false_rate, caught)
-left.fill_between(false_rate, caught, alpha=0.1)
-left.set(title=f"The ROC curve: area {area:.3f}", xlabel="false positive rate", ylabel="recall")
-right.semilogx(1e6 * false_rate[false_rate > 0], caught[false_rate > 0])
-right.set(title="The same curve", xlabel="false alarms in a million benign flows (log scale)")
+areas = []
+for s in seeds:
+    side = idslab.split(X_last, y_last, validation=0.2, seed=s)
+    benign_training = X_last[(y_last == "Benign") & (side == TRAIN)]
+    on_test = anomaly_scores(benign_training, X_last[side == TEST], s)["autoencoder"]
+    false_rate, caught, _ = roc_curve(y_last[side == TEST] != "Benign", on_test)
+    areas.append(auc(false_rate, caught))
+    said = f"area {areas[-1]:.2f}, and recall {caught[false_rate <= 0.01].max():.0%} at the line"
+    left.plot(false_rate, caught, label=said)
+    right.semilogx(1e6 * false_rate[false_rate > 0], caught[false_rate > 0])
+left.set(title="A ROC curve for each split", xlabel="false positive rate", ylabel="recall")
+right.set(title="The same curves", xlabel="false alarms in a million benign flows (log scale)")
+left.legend(loc="lower right")
 left.axvline(0.01, color="black", ls="--", lw=1)
 right.axvline(10_000, color="black", ls="--", lw=1, label="1% of benign flows")
 right.xaxis.set_major_formatter("{x:,.0f}")
 right.legend(loc="lower right")
 plt.show()
-lesson.record({"roc_area": area, "recall_at_1_percent": caught[false_rate <= 0.01].max()})
+lesson.record({"roc_area": np.median(areas)})
+# Figure: On every split the ROC curve has a large area, yet most attacks are missed at any rate of
+# false alarms that people could handle.
 
 # %% [markdown]
 # The left panel looks like success. But 99% of its width lies to the right of the dashed line,
 # among thresholds that nobody could use. The right panel stretches out the sliver that matters, and
-# there the curve lies near the floor. Both are true: the attacks are stranger than most benign
-# flows, and less strange than the strangest one in a hundred. The curve climbs steeply near the
-# line, so another split can catch up to about half at 1%.
+# there the curves lie low. Both are true: the attacks are stranger than most benign flows, and less
+# strange than the strangest one in a hundred. The curves climb steeply just past the line, so a
+# threshold that overshoots a little, as some did in the contest, can catch nearly half.
 #
 # Even 1% is ten thousand false alarms in lesson 6's day of a million flows. So don't settle for an
 # area. Ask for the recall at a stated false positive rate, family by family.
@@ -482,8 +487,6 @@ lesson.check("unseen.roc_area", roc_area)
 # **Guess first.** How many hidden floods will it take, among about 9,000 training rows?
 
 # %%
-# Figure: Ten floods hidden in training cost both anomaly detectors much of their recall, and a
-# hundred hide most of the family.
 recalls = {}
 for s in progress(seeds, "Splits"):
     again = idslab.split(features, labels, validation=0.2, seed=s)
@@ -500,12 +503,14 @@ for ax, (name, column) in zip(axes, pd.DataFrame(recalls).T.items(), strict=True
     plots.dots(by_dose, name.capitalize(), f"recall of {plots.plain(commonest)}, a dot a split", ax)
 axes[0].set(xlim=(0, 1.03), ylabel=f"among {len(ordinary):,} rows")
 plt.show()
+# Figure: Ten floods hidden in training cost both anomaly detectors much of their recall, and a
+# hundred hide most of the family.
 
 # %% [markdown]
-# Ten flows, about one row in a thousand, typically cost a third of the recall or more. A hundred
-# hide most of the family. The nearest distance needs only one example to excuse everything close to
-# it, and the autoencoder works hardest on the rows that it rebuilds worst, which are the hidden
-# attacks.
+# Ten flows, about one row in a thousand, typically cost a third of the recall or more. Somewhere
+# between ten and a hundred, the recall is halved, and a hundred hide most of the family. The
+# nearest distance needs only one example to excuse everything close to it, and the autoencoder
+# works hardest on the rows that it rebuilds worst, which are the hidden attacks.
 #
 # Now read the same figure another way. Suppose that those flows were no flood, but a harmless new
 # service that the company has just started. Then the top row is a storm of false alarms, and adding
@@ -547,10 +552,10 @@ plt.show()
 #
 # - With no labelled attack at all, we can catch the attacks that are strange, such as NSL-KDD's
 #   floods. Those that look like ordinary sessions mostly pass.
-# - On average, the distance to the nearest benign row beat our autoencoder. At the same false
-#   positive rate, a classifier that never saw the family was a serious rival. They miss different
-#   families.
-# - A ROC area above 0.9 can go with catching almost nothing at any rate that people could staff.
+# - The distance to the nearest benign row did at least as well as our autoencoder. At the same
+#   false positive rate, a classifier that never saw the family was a serious rival. They miss
+#   different families.
+# - A ROC area above 0.9 can go with missing most attacks at any rate that people could staff.
 # - An anomaly detector is only as good as its idea of ordinary. A hundred hidden attacks can blind
 #   it.
 

@@ -67,15 +67,14 @@ seeds = range(seed, seed + lesson.by_size(2, 5, 5))
 sides = {s: idslab.split(features, labels, seed=s) for s in seeds}
 
 
-def fit(rows: pd.DataFrame, classes: pd.Series, s: int) -> idslab.Detector:
+def fit(chosen: np.ndarray, s: int) -> idslab.Detector:
     epochs = lesson.by_size(10, 20, 100)
     model = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=s)
-    return idslab.Detector(model, scaling="quantile").fit(rows, classes)
+    return idslab.Detector(model, scaling="quantile").fit(features[chosen], labels[chosen])
 
 
 flagged = partial(scores.flagged, above=0.5)
-training = {s: (features[sides[s] == TRAIN], labels[sides[s] == TRAIN]) for s in seeds}
-detectors = {s: fit(*training[s], s) for s in progress(seeds, "Training")}
+detectors = {s: fit(sides[s] == TRAIN, s) for s in progress(seeds, "Training")}
 first, in_training, in_test = detectors[seed], sides[seed] == TRAIN, sides[seed] == TEST
 for name, chosen in {"attack": in_test & hostile, "benign": in_test & ~hostile}.items():
     count = flagged(first, features[chosen]).sum()
@@ -110,6 +109,7 @@ def log_odds(detector: idslab.Detector, wanted: np.ndarray) -> Score:
 
     def score(x: Tensor) -> Tensor:
         logits = detector.model_.network_(x)
+        # The softmax's denominator cancels in p / (1 - p), which leaves two sums of exponentials.
         return logits[:, wanted].logsumexp(dim=1) - logits[:, ~wanted].logsumexp(dim=1)
 
     return score
@@ -123,9 +123,10 @@ def gradient(score: Score, x: Tensor) -> Tensor:
 
 # %% [markdown]
 # "Why did it fire?" is half a question. The other half is "compared with what?", and the answer is
-# called the **baseline**: here a flow, and not a rival model. We take a test flow from the port
-# scan, and as its baseline a typical benign TCP flow: the training row that is nearest to their
-# median. Then we walk in a straight line from one to the other.
+# called the **baseline**. We take a test flow from the port scan, and as its baseline a typical
+# benign TCP flow: the training row that is nearest to their median. Then we walk in a straight line
+# from one to the other. **Guess first.** Where on that walk will the score change fastest: at the
+# scan's end, or somewhere else?
 
 # %%
 alarm = log_odds(first, first.classes_ != "Benign")
@@ -137,8 +138,6 @@ typical = int((x_benign - x_benign.median(dim=0).values).abs().sum(dim=1).argmin
 x_typical = x_benign[[typical]]
 
 # %%
-# Figure: On the line from the benign flow to the scan's, the alarm score is flat at both ends,
-# while its log-odds goes on changing, at a slope that varies.
 along = torch.linspace(0, 1, 200)
 on_line = alarm(x_typical + along[:, None] * (x_probe - x_typical)).detach()
 
@@ -151,6 +150,8 @@ right.axhline(0, color=plots.GREY, ls="--")
 right.set(title="Its log-odds", ylabel="$F$")
 fig.supxlabel("the way from the benign flow (0) to the scan's flow (1)", size=10)
 plt.show()
+# Figure: On the line from the benign flow to the scan's, the alarm score is flat at both ends,
+# while its log-odds goes on changing, at a slope that varies.
 
 # %% [markdown]
 # At the scan's end, $p$ is flat: its gradient would say that no feature matters. $F$ is better, but
@@ -215,9 +216,11 @@ print(f"The package's Detector.explain, which takes raw rows, differs from ours 
 # ### Exercise 1: one unit, by hand
 #
 # For a single unit, $F(x) = \mathrm{ReLU}(w \cdot x + b)$, the integral can be done exactly. Return
-# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and
-# $w \cdot x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and
-# for what share of the line it is on. It may be on at either end, at both, or at neither.
+# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and $w \cdot
+# x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and for what
+# share of the line it is on. It may be on at either end, at both, or at neither. With one input, `w
+# = [2]` and `b = -2`, the line from 0 to 4 is on for three quarters of its length, and the
+# attribution is 6.
 
 
 # %% answer="one_unit"
@@ -247,8 +250,6 @@ lesson.check("explaining.one_unit", one_unit)
 # **What does the network find suspicious: the refusal, the sizes or the timing?**
 
 # %%
-# Figure: Short gaps and empty packets do most to raise the log-odds from the benign flow's to the
-# scan's.
 largest = attributions[attributions.abs().nlargest(8).index].sort_values(ascending=False)
 bars = {}
 for column, value in largest.items():
@@ -264,6 +265,8 @@ ax.set(title=f"What takes the log-odds from {before:.1f} to {after:.1f}", xlabel
 ax.set(ylabel="benign flow → scan's flow", xmargin=0.12)
 ax.invert_yaxis()
 plt.show()
+# Figure: Short gaps and empty packets do most to raise the log-odds from the benign flow's to the
+# scan's.
 
 # %% [markdown]
 # Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) counts
@@ -288,8 +291,9 @@ pd.Series(np.take(columns, leading)).value_counts().head().to_frame(
 # {table}
 
 # %% [markdown]
-# The mean gap usually leads, but not always. Now read the explanation as an attacker would. Empty
-# packets and short gaps: a sender can fill the one, and stretch the other.
+# The mean gap usually leads, but not always. Now read the explanation as an attacker would. The
+# reply is not the sender's to choose. But a sender can fill its own packets, and make a long gap by
+# sending twice.
 #
 # ## A threat model
 #
@@ -304,7 +308,7 @@ pd.Series(np.take(columns, leading)).value_counts().head().to_frame(
 # | Control | Every number in the row | The size and timing of their own packets |
 # | Cost | How far each rank moves | Extra bytes, and time |
 #
-# Neither attacker can touch the training rows; lesson 10 showed what hostile rows do there.
+# Neither attacker can touch the training rows; lesson 10 covers that.
 
 # %% [markdown] slide="A threat model"
 # Slipping past a detector is **evasion**. A **threat model** says by whom: their goal, knowledge,
@@ -343,11 +347,11 @@ plt.show()
 #
 # {equation}
 #
-# The result is an **adversarial example**. As a control, we also take steps with random signs.
+# The result is an **adversarial example**. **Guess first.** How many attacks will a step of 0.1 in
+# rank hide?
 
 
 # %%
-# Figure: A step along the gradient hides far more attack rows than a random step of the same size.
 def step(detector: idslab.Detector, rows: pd.DataFrame, epsilon: float, way: str) -> pd.DataFrame:
     """Move every rank by epsilon, and return the rows in their own units."""
     x = torch.tensor(detector.inputs(rows))
@@ -367,6 +371,7 @@ for s, detector in detectors.items():
 ax = plots.dots(shares, "Attack test rows, after a step of 0.1", "share flagged, a dot a detector")
 ax.set_xlim(0, 1.02)
 plt.show()
+# Figure: A step along the gradient hides far more attack rows than a random step of the same size.
 
 # %% [markdown]
 # Random moves largely cancel. The gradient makes thirty small moves all push the same way, and
@@ -374,7 +379,8 @@ plt.show()
 #
 # Before we panic, let us read the rows that got through. A flow's features are all measured from
 # the same packets, so they obey some arithmetic. We write down four rules, with a little slack for
-# rounding. The table is for the first detector alone.
+# rounding. The table is for the first detector alone, which here is the easiest of the five to
+# fool.
 
 
 # %%
@@ -472,7 +478,7 @@ def disguise(packets: pd.DataFrame, padding: int = 0, delay: float = 0) -> pd.Da
 attacks = {x: packets_of(paths[x]).head(1000) for x in ["syn-scan", "syn-flood", "syn-flood-ecn"]}
 
 
-def caught(detectors: dict, padding: int = 0, delay: float = 0) -> pd.DataFrame:
+def caught(padding: int, delay: float) -> pd.DataFrame:
     """Return the share flagged, with a row for each detector and a column for each capture."""
     rows = pd.concat({x: to_flows(disguise(attacks[x], padding, delay)) for x in attacks})
     alarms = pd.DataFrame({s: flagged(one, rows) for s, one in detectors.items()})
@@ -480,8 +486,6 @@ def caught(detectors: dict, padding: int = 0, delay: float = 0) -> pd.DataFrame:
 
 
 # %%
-# Figure: One byte of padding, or a delay of a second, hides nearly all of the scan and of both
-# floods from most detectors.
 def draw_disguise(padding_bytes: int = 1, delay_seconds: float = 1) -> None:
     moves = {
         "As recorded": (0, 0),
@@ -490,13 +494,15 @@ def draw_disguise(padding_bytes: int = 1, delay_seconds: float = 1) -> None:
     }
     _, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharey=True)
     for ax, (title, move) in zip(axes, moves.items(), strict=True):
-        plots.dots(caught(detectors, *move), title, "flagged, a dot a detector", ax)
+        plots.dots(caught(*move), title, f"flagged, by each of {len(seeds)} detectors", ax)
         ax.set(xlim=(-0.05, 1.05), xticks=[0, 0.5, 1])
 
 
 slider(
     draw_disguise, padding_bytes=[0, 1, 4, 16, 64, 1024], delay_seconds=[0, 0.001, 0.01, 0.1, 1, 60]
 )
+# Figure: One byte of padding, or a delay of a second, hides nearly all of the scan and of both
+# floods from most detectors.
 
 # %% [markdown]
 # These rows come from a meter, so packets could make them, and the detectors still fail. For most
@@ -519,7 +525,8 @@ one_byte = {
 print(f"One byte takes F from {alarm(x_bare).item():.1f} to {alarm(x_padded).item():.1f}.")
 never_empty = in_training & (features["Fwd Packet Length Min"] > 0)
 print(f"{never_empty.sum():,} training rows send no empty packet.", end=" ")
-print(f"Of those, {(never_empty & ~hostile).sum():,} are benign.")
+not_tcp = never_empty & ~hostile & (features["Protocol"] != TCP)
+print(f"Of those, {not_tcp.sum():,} are benign and not TCP.")
 pd.DataFrame(one_byte, columns)[bare.iloc[0] != padded.iloc[0]].round(2)
 
 # %% [markdown] slide="How can one byte do so much?"
@@ -556,66 +563,23 @@ def still_caught(alarms: np.ndarray, costs: np.ndarray, budget: float) -> float:
 lesson.check("explaining.still_caught", still_caught)
 
 # %% [markdown]
-# ## Can we teach it the trick?
+# ## What would last?
 #
-# The obvious repair is to add the attacker's rows to the training set, rightly labelled, which is
-# called **adversarial training**. We add the scan's flows, padded by up to 64 bytes. As a control
-# we add the same number with no padding, since merely seeing a new capture might help. We test on
-# the two floods, which no detector has seen, and count false alarms on lesson 9's ordinary
-# captures.
+# The obvious repair is **adversarial training**: add padded flows to the training rows, rightly
+# labelled, and train again. But an attacker will use the move that we didn't train on, and we
+# already know of two. Nor is it free. To a meter, a padded probe is a small packet that nobody
+# answered, and so are many harmless flows.
 #
-# **Guess first.** Will it stop padding? Will it stop delay?
+# While a detector leans on size and timing, the sender can move them. A lasting defence has to
+# measure something that the attack can't do without.
 
-
-# %% [markdown] slide="Can we teach it the trick?"
-# **Adversarial training** adds an attacker's rows to the training set, rightly labelled.
-#
-# We add the scan's flows, padded by up to 64 bytes. A control gets the same number with no padding.
-# Then we test on the two floods.
-#
-# **Guess first.** Will it stop padding? Will it stop delay?
-
-
-# %%
-# Figure: Training on padded flows stops padding from hiding the floods. A delay still hides them,
-# and false alarms on strangers' traffic rise sharply.
-def retrain(s: int, paddings: list[int]) -> idslab.Detector:
-    """Train again, with 200 of the scan's flows at each padding."""
-    scans = [to_flows(disguise(attacks["syn-scan"], padding))[columns] for padding in paddings]
-    extra = pd.concat(scan.sample(200, random_state=s) for scan in scans)
-    rows, classes = training[s]
-    return fit(pd.concat([rows, extra]), [*classes, *["PortScan"] * len(extra)], s)
-
-
-versions = {"original": detectors}
-for name, paddings in {"control": [0] * 5, "taught": [0, 1, 4, 16, 64]}.items():
-    versions[name] = {s: retrain(s, paddings) for s in progress(seeds, f"Training {name}")}
-ordinary = pd.concat(to_flows(packets_of(paths[x])) for x in paths if x not in attacks)
-trials = {
-    "Floods, 64 bytes of padding": lambda group: caught(group, padding=64).iloc[:, 1:].mean(axis=1),
-    "Floods, a delay of 1 s": lambda group: caught(group, delay=1).iloc[:, 1:].mean(axis=1),
-    "Ordinary captures": lambda group: [flagged(one, ordinary).mean() for one in group.values()],
-}
-fig, axes = plt.subplots(1, 3, figsize=(9.5, 2.4), sharex=True, sharey=True)
-metrics = {}
-for ax, (title, trial) in zip(axes, trials.items(), strict=True):
-    found = {name: trial(group) for name, group in versions.items()}
-    plots.dots(found, title, "flagged, a dot a detector", ax).set_xticks([0, 0.5, 1])
-    metrics |= {f"{name} {title}": np.median(x) for name, x in found.items()}
-plt.show()
-lesson.record(metrics)
+# %% [markdown] slide="What would last?"
+# - **Adversarial training** adds an attacker's rows to the training set, rightly labelled.
+# - But the attacker will use the move that we didn't train on, and harmless flows may look like the
+#   new rows.
+# - A lasting defence measures something that the attack can't do without.
 
 # %% [markdown]
-# On the left the repair works, and the control shows that it was the padding that taught them. (It
-# is an easy test, since a flood's SYN is much like a scan's.) In the middle we have gained nothing,
-# and an attacker will use the move that we didn't train on. On the right is the price. The
-# originals already flag more of strangers' traffic than lesson 9's detectors, which had the
-# destination port, and the taught ones flag far more. To a meter, a padded probe is a small packet
-# that nobody answered, and so are many harmless flows.
-#
-# We could teach delays next, but size and timing would still be the sender's to choose. A lasting
-# defence has to measure something that the attack can't do without.
-#
 # ### Exercise 4: something that the attacker needs
 #
 # A scan can do without empty packets, but it can't do without trying many ports. A colleague
@@ -638,13 +602,10 @@ lesson.record(metrics)
 # ## What we found
 #
 # - Integrated gradients shares a change in the score among the features, relative to a baseline.
-#   Our
-#   scan's alarm rested on sizes and gaps, which the sender chooses.
+#   Our scan's alarm rested on sizes and gaps, which a sender can move.
 # - A gradient step hides many attacks, but nearly all the rows that it gets through are impossible.
 # - Changes that a sender really controls were enough: a byte or so of padding, or a second's delay.
 #   We showed this for scans and SYN floods, the only attacks whose packets we have.
-# - Training on padded flows stopped padding and not delay. It also raised far more false alarms
-#   on other people's traffic.
 #
 # [Lesson 13](13_behaviour_over_time.ipynb) measures what an attack can't do without.
 
@@ -683,8 +644,8 @@ lesson.record(metrics)
 # </details>
 
 # %% [markdown] tags=["question"]
-# **3.** After adversarial training on padded flows, padding no longer hides an attack. What have
-# you shown?
+# **3.** Suppose that after adversarial training on padded flows, padding no longer hides an attack.
+# What have you shown?
 #
 # - (a) That the detector now stands up to evasion in general.
 # - (b) That it resists padding, at a price still to be counted.

@@ -145,12 +145,12 @@ for k, data in splits.items():
     shifted[k].classify.bias.data -= counts.log()
 
 # %%
-# Figure: Weights and the prior shift do much the same: both find worms, and both lose normal flows.
 first, simple = splits[seed], {"plain": plain, "weights": weighted, "prior shift": shifted}
 named = {name: classes[chances(x[seed], first.X_test).argmax(axis=1)] for name, x in simple.items()}
 plots.recalls(classes[first.y_test], named, "UNSW-NB15, on the first split")
 plt.gcf().set_size_inches(9, 4.8)
 plt.show()
+# Figure: Weights and the prior shift do much the same: both find worms, and both lose normal flows.
 
 # %% [markdown]
 # Nearly all of it. The plain network names few worms or none, yet it knew about them: they only
@@ -376,9 +376,9 @@ plt.show()
 # **With false alarms held equal, which remedy will flag more attacks than the plain network?**
 
 # %%
+slider(contest, false_alarm_rate=[0.005, 0.01, 0.02, 0.05, 0.1, 0.15])
 # Figure: At equal false alarms no remedy flags more attacks than the plain network, but all except
 # focal loss name them better.
-slider(contest, false_alarm_rate=[0.005, 0.01, 0.02, 0.05, 0.1, 0.15])
 
 # %%
 equal = results(0.02).groupby(level=0, sort=False).mean()
@@ -426,7 +426,6 @@ for name, by_split in networks.items():
 # **What will the F1 for worms become?**
 
 # %%
-# Figure: SMOTE before the split makes the worms look solved, and inflates macro F1 with them.
 leak = {}
 for k, data in splits.items():
     X, y = topped_up(data.preprocessor.transform(flows.features), codes, k, "smote")
@@ -444,6 +443,7 @@ for k, data in splits.items():
         leak[name, k]["macro F1"] = f1.mean()
 draw_scores(pd.DataFrame(leak).T, "The order of two steps")
 plt.show()
+# Figure: SMOTE before the split makes the worms look solved, and inflates macro F1 with them.
 
 # %% [markdown]
 # Two things went wrong. The middle row shows the leak: the nine or so real test worms each have
@@ -643,8 +643,6 @@ for (name, k), order in rankings.items():
 trials = pd.DataFrame(tried)
 
 # %%
-# Figure: Eight well-chosen columns keep most of the score and sixteen keep it all, while the filter
-# chooses badly.
 fig, axes = plt.subplots(1, 2, figsize=(10, 3.4), sharey=True)
 for (way, rows), marker in zip(trials.groupby("way"), "os^D", strict=True):
     mean = rows.groupby("columns", as_index=False)[["kB", "macro F1"]].mean()
@@ -655,6 +653,8 @@ axes[0].set(title="Score against columns", xlabel="columns kept", ylabel="macro 
 axes[1].set(title="Score against bytes", xlabel="kB of weights and tables", xlim=(0, None))
 axes[0].legend()
 plt.show()
+# Figure: Eight well-chosen columns keep most of the score and sixteen keep it all, while the filter
+# chooses badly.
 
 # %% [markdown]
 # With the forest's or the lasso's choice, 16 columns do as well as 42, and eight come close. The

@@ -183,8 +183,6 @@ def look_back(pair: pd.DataFrame, at: int, seconds: float, most: int = 10**6) ->
 
 
 # %%
-# Figure: Over ten minutes both scans show many ports, and the time service is far more regular than
-# either real beacon.
 def draw_window(window_seconds: int = 600) -> None:
     fig, axes = plt.subplots(1, 3, figsize=(9.5, 3.4), sharey=True)
     for name, pair in reversed(pairs.items()):
@@ -200,6 +198,8 @@ def draw_window(window_seconds: int = 600) -> None:
 
 
 slider(draw_window, window_seconds=[1, 10, 60, 600, 3600])
+# Figure: Over ten minutes both scans show many ports, and the time service is far more regular than
+# either real beacon.
 
 # %% [markdown]
 # The steadiest pair is the innocent one. **NTP**, the protocol by which machines set their clocks,
@@ -544,8 +544,6 @@ shaken = {j: share_flagged(inputs_for(jittered(flows, j), sample["row"])) for j 
 shaken = pd.concat(shaken, names=["j", "side", "group"]).xs("hostile", level="side")
 
 # %%
-# Figure: Jitter hides the imitation beacon and much of the guessing from the counts, and costs the
-# GRU almost nothing, since it had not caught them.
 steady = {"imitation beacon": "o-", "ftp-guessing": "s-", "ssh-guessing": "D-"}
 fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.4), sharey=True)
 for ax, name in zip(axes, ["counts", "GRU"], strict=True):
@@ -560,6 +558,8 @@ others[0].set_label("each other group")
 axes[0].set_ylabel("share of hostile flows caught")
 axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
+# Figure: Jitter hides the imitation beacon and much of the guessing from the counts, and costs the
+# GRU almost nothing, since it had not caught them.
 
 # %% [markdown]
 # Jitter takes away much of what the counts had won. The GRU's flat lines are no credit to it: it

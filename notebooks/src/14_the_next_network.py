@@ -276,13 +276,13 @@ left_out = held_out_alarms(flows["recording"])
 by_forest = held_out_alarms(flows["recording"], forest=True)
 
 # %%
-# Figure: When its network is left out of training, most results hardly change, but on two networks
-# the MLP fails badly.
 tests = {"random\ngroups": at_random, "network\nleft out": left_out, "left out,\nforest": by_forest}
 right = [(alarms == flows["attack"]).mean() for alarms in (at_random, left_out)]
 title = f"The MLP's accuracy: {right[0]:.1%} in random groups, {right[1]:.1%} on new networks"
 draw_rates({name: tally(alarms) for name, alarms in tests.items()}, title)
 plt.show()
+# Figure: When its network is left out of training, most results hardly change, but on two networks
+# the MLP fails badly.
 
 # %% [markdown]
 # Darker is worse, and on most networks little changes. But on `iot-34-1`, our bot, the MLP misses
@@ -516,10 +516,10 @@ repaired = {
 }
 
 # %%
-# Figure: A local threshold cuts the worst false alarms but blinds us to the bot, more networks find
-# the bot, and fifty labels do both jobs.
 draw_rates(repaired, f"The later part of each network (median of {len(seeds)} seeds)")
 plt.show()
+# Figure: A local threshold cuts the worst false alarms but blinds us to the bot, more networks find
+# the bot, and fifty labels do both jobs.
 
 # %% [markdown]
 # What each repair buys, on the two networks that needed one:

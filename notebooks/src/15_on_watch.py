@@ -189,7 +189,6 @@ threshold = work.loc["events"].clip(lower=BUDGET).idxmin()  # the first to fit, 
 detector = set_at(trained, threshold)
 
 # %%
-# Figure: As the threshold rises the alarms fall steadily, but the events fall and then climb again.
 fig, ax = plt.subplots(figsize=(8, 3.5))
 for name, style, colour in [("alarms", "o-", plots.GREY), ("events", "s-", plots.BLUE)]:
     ax.semilogy(list(map(str, THRESHOLDS)), work.loc[name], style, color=colour, label=name)
@@ -197,6 +196,7 @@ ax.axhline(BUDGET, color="black", ls="--", lw=1, label=f"budget: {BUDGET} events
 ax.set(title=f"Monday's work: we choose {threshold}", xlabel="threshold", ylabel="in the day")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
+# Figure: As the threshold rises the alarms fall steadily, but the events fall and then climb again.
 
 # %% [markdown]
 # Past a point, a higher threshold makes *more* work. While most of the probes raise alarms, they
@@ -424,8 +424,6 @@ def worded(column: str) -> str:
 
 
 # %%
-# Figure: A broken sensor and a noisy infection both move the inputs, while discreet malware looks
-# like any other day.
 fig, ax = plt.subplots(figsize=(9, 3))
 for name, column in moved.items():
     ax.plot(column, [name] * len(column), "o", color=plots.BLUE, alpha=0.5)
@@ -434,6 +432,8 @@ ax.set(title="Four Tuesdays against Monday", xlim=(0, 1.3), ylim=(3.5, -0.5))
 ax.set_xticks(np.linspace(0, 1, 6))
 ax.set_xlabel("distance $D$ (a dot for each input, and the furthest named)")
 plt.show()
+# Figure: A broken sensor and a noisy infection both move the inputs, while discreet malware looks
+# like any other day.
 
 # %% [markdown]
 # Even the computer alone is some way from Monday's: flows come in bursts, so a statistical test
@@ -497,8 +497,6 @@ trials = pd.DataFrame(trials).T.rename_axis(["way", "decoys", "seed"])
 untaught = pd.DataFrame([retrained(stock[:0], s) for s in seeds]).median()
 
 # %%
-# Figure: Even honest dismissals cost recall on the calls that get an answer, and decoys take most
-# of the rest. A limit on each verdict's rows is no reliable defence.
 fig, axes = plt.subplots(1, 3, figsize=(10, 3.7))
 for ax, kind in zip(axes, trials, strict=True):
     for way, style, colour in [("every row", "o-", plots.RED), ("five a verdict", "s-", "#332288")]:
@@ -513,6 +511,8 @@ highest = max(trials["Harmless flows"].max(), untaught["Harmless flows"], 0.01)
 axes[2].set(title="Harmless flows (note the scale)", ylim=(0, 1.2 * highest))
 axes[2].legend(title=f"median and range of {len(seeds)} seeds", loc="lower center")
 plt.show()
+# Figure: Even honest dismissals cost recall on the calls that get an answer, and decoys take most
+# of the rest. A limit on each verdict's rows is no reliable defence.
 
 # %% [markdown]
 # With no decoys, retraining does little for Tuesday's false alarms (right), which mostly come from

@@ -236,7 +236,7 @@ two_tests = pd.DataFrame(two_tests)
 for test in ["random split", "official split"]:
     lesson.record(scores.spread(test, two_tests[test]))
 print("The official file has", ", ".join(f"{n:,} {x}" for x, n in kinds.value_counts().items()))
-two_tests.agg(["median", "min", "max"]).T.add_suffix(" share right").round(3)
+two_tests.agg(["median", "min", "max"]).T.rename_axis("share right").round(3)
 
 # %% [markdown]
 # The same network loses about twenty points. Most of the new attacks pass as normal, and so do many
