@@ -288,7 +288,8 @@ runs.groupby("detector")[["accuracy", "false_alarm_rate"]].agg(["min", "max"]).r
 # %% [markdown]
 # At home, both are nearly perfect on every split. Now we take the first split's pair abroad. Nobody
 # has labelled the captures' single flows, so we count any alarm on the five ordinary captures as
-# false, and any flow of the scan and the two floods as hostile.
+# false, and any flow of the scan and the two floods as hostile. (The floods' captures lack the
+# victim's replies.)
 #
 # **Guess first.** At home, false alarms are counted in thousandths. What will they be on strangers'
 # browsing and calls?

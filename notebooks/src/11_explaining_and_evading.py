@@ -24,7 +24,7 @@ seed = 0  # decides every random choice
 
 # %% tags=["set-up"]
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -478,6 +478,7 @@ def disguise(packets: pd.DataFrame, padding: int = 0, delay: float = 0) -> pd.Da
 attacks = {x: packets_of(paths[x]).head(1000) for x in ["syn-scan", "syn-flood", "syn-flood-ecn"]}
 
 
+@cache  # so that moving one slider leaves the other panels alone
 def caught(padding: int, delay: float) -> pd.DataFrame:
     """Return the share flagged, with a row for each detector and a column for each capture."""
     rows = pd.concat({x: to_flows(disguise(attacks[x], padding, delay)) for x in attacks})
