@@ -12,6 +12,7 @@ from bs4 import BeautifulSoup
 from conftest import ROOT, simulated
 
 from idslab.course import lesson as course
+from idslab.course import parameters
 from idslab.course.spelling import respell
 from idslab.data import catalogue
 from idslab.errors import IdslabError
@@ -197,6 +198,12 @@ def test_the_harmless_classes_become_benign_and_are_never_guessed(banners, save)
     ]:
         with pytest.raises(IdslabError, match=complaint):
             load(kinds, benign)
+
+
+@pytest.mark.parametrize("typed", ["-", "no", "off", "010", "1.50", "a: b", "# 1"])
+def test_a_harmless_class_is_read_as_it_was_typed(typed):
+    assert parameters.from_text("benign", typed) == typed
+    assert parameters.from_text("benign", f"['{typed}', no]") == [typed, "no"]
 
 
 def test_a_recognised_file_takes_the_scheme_that_a_lesson_prefers(banners, save):

@@ -282,6 +282,7 @@ def test_a_table_of_attack_or_not_has_no_family_to_leave_out(name, tmp_path):
     rng = np.random.default_rng(0)
     attack = rng.integers(0, 2, 300)
     table = pd.DataFrame(rng.normal(3 * attack[:, None], 1, (300, 4))).add_prefix("x")
+    table["state"] = np.where(attack, "$S0", "SF$")  # the best column is text
     table.assign(attack=attack).to_csv(path := tmp_path / "flows.csv", index=False)
     results, _ = run_quick(name, tmp_path, f"dataset={path}", "label=attack")
     assert results["metrics"][{"06": "accuracy", "10": "roc_area"}[name]] > 0.9

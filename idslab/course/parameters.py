@@ -6,6 +6,7 @@ import zlib
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
@@ -82,16 +83,20 @@ def _is_data(value: Any) -> bool:
     return bool(items) and all(isinstance(item, str | os.PathLike) and item != "" for item in items)
 
 
-def _read_data(text: str) -> Any:
+def _read_names(what: str, text: str) -> Any:
+    """Read one name or a [list] of them. Each stays as typed, be it "no", "-" or "010"."""
     is_list = text.startswith("[") and text.endswith("]")
-    return read_yaml(text, "dataset") if is_list else text
+    return read_yaml(text, what) if is_list else text
 
 
 _COUNT = Rule("a whole number above zero", lambda value: _is_whole(value) and value > 0, int)
 _TEXT = Rule("text", lambda value: isinstance(value, str))
 RULES = {
     "seed": Rule("a whole number from 0 to 2**31", lambda v: _is_whole(v) and 0 <= v <= 2**31, int),
-    "dataset": Rule("a catalogue name, a path or a list of paths", _is_data, _read_data),
+    "dataset": Rule(
+        "a catalogue name, a path or a list of paths", _is_data, partial(_read_names, "dataset")
+    ),
+    "benign": Rule("a class or a list of them", lambda value: True, partial(_read_names, "benign")),
     "label": _TEXT,
     "learning_rate": Rule("a number above zero", lambda v: _is_number(v) and v > 0, float),
     **dict.fromkeys(["epochs", "hidden", "max_iter", "splits"], _COUNT),
@@ -104,7 +109,7 @@ _BY_TYPE = {
     str: _TEXT,
 }
 _ANY = Rule("any value", lambda value: True, _read_typed)
-_MAY_BE_NONE = ("dataset", "label", "epochs", "max_iter", "splits")  # the lesson then chooses
+_MAY_BE_NONE = ("dataset", "label", "benign", "epochs", "max_iter", "splits")  # the lesson chooses
 
 
 def _rule(name: str, default: Any) -> Rule:

@@ -157,8 +157,11 @@ def draw_day(base_rate: float = 0.0001, threshold: float = 0.5) -> None:
         ax.plot(curves[name], color=colour, label=f"{name}: {day[name]:,.0f}")
         ax.plot(threshold, day[name], "o", color=colour, clip_on=False)
     ax.fill_between(thresholds, curves["low"], curves["high"], alpha=0.15, label="95% interval")
-    real = day["attacks caught"] / max(1, day["attacks caught"] + day["false alarms"])
-    ax.set_title(f"A day with {day['attacks']:,.0f} attacks: {real:.1%} of the alarms are real")
+    caught = day["attacks caught"]
+    least, most = (caught / max(1, caught + day[bound]) for bound in ["high", "low"])
+    ax.set_title(
+        f"{day['attacks']:,.0f} attacks a day: {least:.1%} to {most:.1%} of the alarms are real"
+    )
     ax.set(xlabel="threshold", ylabel="in a million flows (log scale)")
     ax.set_yscale("symlog", linthresh=10, linscale=0.5)
     ax.set(xlim=(0, 1), ylim=(0, FLOWS_A_DAY), yticks=[0, *10 ** np.arange(1, 7)])

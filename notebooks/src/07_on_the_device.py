@@ -44,7 +44,6 @@ lesson = start(
     label=label,
     paper_time="5 minutes",
 )
-epochs = lesson.by_size(40, 15, 100)
 
 # %% [markdown]
 # ## The starting point
@@ -58,6 +57,7 @@ numbers = flows.features.select_dtypes("number").fillna(
     0
 )  # text and gaps wait for the last section
 data = prepare(numbers, flows.labels, validation=0.15, seed=seed)
+epochs = lesson.by_size(40, max(15, min(100, 1_000_000 // len(flows))), 100)  # fewer rows need more
 full = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=seed)
 full.fit(data.X_train, data.y_train)
 print(f"{full.n_parameters_:,} parameters of 4 bytes each: {4 * full.n_parameters_ / 1000:.1f} kB")
