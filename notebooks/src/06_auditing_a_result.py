@@ -56,9 +56,9 @@ lesson = start(
 # ## A result to audit
 #
 # We begin by earning a 99% of our own. The data is the CICIDS2017 sample of lesson 1, and the
-# question is only "attack or not?". The model is a random forest, the strongest rival in lesson 5:
-# a hundred decision trees that vote. Its score for a flow is the share of trees that say "attack",
-# and for now we raise the alarm when that is above one half.
+# question is only "attack or not?". The model is a random forest, which beat all three networks in
+# lesson 5: a hundred decision trees that vote. Its score for a flow is the share of trees that say
+# "attack", and for now we raise the alarm when that is above one half.
 
 # %%
 flows = lesson.load_with_benign(lesson.datasets[0], benign, class_rows=30_000)
@@ -453,9 +453,9 @@ plots.dots(accuracy, f"The MLP, by what we do with {plots.plain(best)}", "accura
 #
 # Here is the probe without a tree. One column has been cut into bands, and `groups` holds the
 # number of each row's band. A model that sees only the band must give one answer for each. Return
-# the best accuracy that it could have on these rows. For bands `[1, 1, 1, 2]` and labels `["a",
-# "a", "b", "b"]`, that is 0.75. (With twins for groups, this is the ceiling of lesson 4.) Then
-# think: what would it say of a column of row numbers?
+# the best accuracy that it could have on these rows. For bands `[1, 1, 1, 2]` and labels
+# `["a", "a", "b", "b"]`, that is 0.75. (With twins for groups, this is the ceiling of lesson 4.)
+# Then think: what would it say of a column of row numbers?
 
 
 # %% answer="ceiling"

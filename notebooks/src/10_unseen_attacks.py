@@ -262,9 +262,9 @@ plt.show()
 
 # %% [markdown]
 # It works: with no attack to learn from, the autoencoder flags over nine DoS flows in ten. But look
-# at R2L. Those break-ins are stranger than the *typical* benign flow, and still
-# mostly pass. An attack has to be stranger than the strangest 1% of benign flows, and ordinary
-# traffic has a long tail.
+# at R2L. Those break-ins are stranger than the *typical* benign flow, and still mostly pass. An
+# attack has to be stranger than the strangest 1% of benign flows, and ordinary traffic has a long
+# tail.
 #
 # ## A fair contest
 #

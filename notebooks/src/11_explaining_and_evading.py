@@ -94,8 +94,8 @@ for name, chosen in {"attack": in_test & hostile, "benign": in_test & ~hostile}.
 # %% [markdown] slide="The gradient, turned round"
 # - In training we held the flow still, and asked how the loss changes with each parameter.
 # - Now we hold the parameters still, and ask how the score changes with each input.
-# - The score $p$ hardly moves near 0 or 1, so we use its **log-odds**, $F(x) = \log \frac{p}{1 -
-#   p}$.
+# - The score $p$ hardly moves near 0 or 1, so we use its **log-odds**,
+#   $F(x) = \log \frac{p}{1 - p}$.
 #
 # "Why did it fire?" needs a "compared with what?". That is the **baseline**: here, a typical benign
 # flow.
@@ -216,11 +216,11 @@ print(f"The package's Detector.explain, which takes raw rows, differs from ours 
 # ### Exercise 1: one unit, by hand
 #
 # For a single unit, $F(x) = \mathrm{ReLU}(w \cdot x + b)$, the integral can be done exactly. Return
-# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and $w \cdot
-# x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and for what
-# share of the line it is on. It may be on at either end, at both, or at neither. With one input, `w
-# = [2]` and `b = -2`, the line from 0 to 4 is on for three quarters of its length, and the
-# attribution is 6.
+# the attributions, in NumPy. `w`, `x` and `baseline` have one number for each input, and
+# $w \cdot x$ differs from $w \cdot x'$. Ask yourself what the slope is while the unit is on, and
+# for what share of the line it is on. It may be on at either end, at both, or at neither. With one
+# input, `w = [2]` and `b = -2`, the line from 0 to 4 is on for three quarters of its length, and
+# the attribution is 6.
 
 
 # %% answer="one_unit"
@@ -567,9 +567,9 @@ lesson.check("explaining.still_caught", still_caught)
 # ## What would last?
 #
 # The obvious repair is **adversarial training**: add padded flows to the training rows, rightly
-# labelled, and train again. But an attacker will use the move that we didn't train on, and we
-# already know of two. Nor is it free. To a meter, a padded probe is a small packet that nobody
-# answered, and so are many harmless flows.
+# labelled, and train again. But an attacker will turn to a move that we didn't train on, such as
+# delay. Nor is it free. To a meter, a padded probe is a small packet that nobody answered, and so
+# are many harmless flows.
 #
 # While a detector leans on size and timing, the sender can move them. A lasting defence has to
 # measure something that the attack can't do without.
@@ -606,7 +606,7 @@ lesson.check("explaining.still_caught", still_caught)
 #   Our scan's alarm rested on sizes and gaps, which a sender can move.
 # - A gradient step hides many attacks, but nearly all the rows that it gets through are impossible.
 # - Changes that a sender really controls were enough: a byte or so of padding, or a second's delay.
-#   We showed this for scans and SYN floods, the only attacks whose packets we have.
+#   We showed this for scans and SYN floods, the only attacks that we tried.
 #
 # [Lesson 13](13_behaviour_over_time.ipynb) measures what an attack can't do without.
 
