@@ -422,9 +422,9 @@ plt.show()
 # %% [markdown]
 # ### Exercise 3: the missing ReLU
 #
-# Those silent units are the work of a ReLU. The paper's text puts one on the embedding, but its
-# equation has none: $z = W_2 h + b_2$. Show that the last two layers would then be one. Return `W`
-# and `b` such that $Wh + b = W_3 (W_2 h + b_2) + b_3$ for every $h$.
+# A silent unit is the work of a ReLU. The paper's text puts one on the embedding, but its equation
+# has none: $z = W_2 h + b_2$. Show that the last two layers would then be one. Return `W` and `b`
+# such that $Wh + b = W_3 (W_2 h + b_2) + b_3$ for every $h$.
 
 
 # %% answer="fold"

@@ -305,8 +305,8 @@ pd.DataFrame({"weight": W[0], "as a byte": q[0], "byte × step": q[0] * step[0]}
 #
 # ### Exercise 2: one unit in bytes
 #
-# Do it yourself for one unit, whose weights are the vector `w`. Return its integers, as an
-# `np.int8` array, and their step.
+# Quantise one unit, whose weights are the vector `w`. Return its integers, as an `np.int8` array,
+# and their step.
 
 
 # %% answer="to_int8"

@@ -521,7 +521,7 @@ pd.Series({name: x.size().max() for name, x in seconds.items()}).to_frame("most 
 #
 # ### Exercise 4: a better counter
 #
-# That rule counts by the clock's seconds, so 20 SYNs just before a tick and 20 just after it raise
+# Our rule counts by the clock's seconds, so 20 SYNs just before a tick and 20 just after it raise
 # no alarm. Close the gap. `times` holds the times of one or more SYNs, in any order. Return the
 # most that fit in one stretch of `seconds`, wherever it begins. A stretch includes its start but
 # not its end.

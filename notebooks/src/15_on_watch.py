@@ -527,10 +527,10 @@ plt.show()
 #
 # ### Exercise 3: one verdict, one vote
 #
-# A limit still keeps one huge event from drowning the rest. Let us impose it with weights.
-# `verdict` holds, for each row, the number of the verdict that it came from. Return a weight for
-# each row: a verdict's rows share a total of `most` equally, but no row may weigh more than 1. For
-# `[7, 2, 7, 7, 7]` and a `most` of 2, that is `[0.5, 1, 0.5, 0.5, 0.5]`.
+# A limit on each verdict's rows keeps one huge event from drowning the rest. Let us impose it with
+# weights. `verdict` holds, for each row, the number of the verdict that it came from. Return a
+# weight for each row: a verdict's rows share a total of `most` equally, but no row may weigh more
+# than 1. For `[7, 2, 7, 7, 7]` and a `most` of 2, that is `[0.5, 1, 0.5, 0.5, 0.5]`.
 
 
 # %% answer="verdict_weights"
