@@ -439,7 +439,7 @@ def test_the_glossarys_links_work_in_jupyterlab(jupyterlab, page):
     from playwright.sync_api import expect
 
     page.get_by_role("link", name="glossary", exact=True).click()
-    for term, heading in [("Twins", "Repair 4: repeats"), ("Flow", "From packets to flows")]:
+    for term, heading in [("Twins", "Repair 4: repeats"), ("Label", "Examples to learn from")]:
         page.get_by_role("tab", name="00_start_here.ipynb").click()
         page.get_by_role("link", name=term, exact=True).click()
         expect(page.get_by_role("heading", name=heading)).to_be_in_viewport(timeout=120_000)

@@ -371,6 +371,7 @@ for s, detector in detectors.items():
 ax = plots.dots(shares, "Attack test rows, after a step of 0.1", "share flagged, a dot a detector")
 ax.set_xlim(0, 1.02)
 plt.show()
+lesson.record({f"flagged after {way.split()[0]} step": np.median(x) for way, x in shares.items()})
 # Figure: A step along the gradient hides far more attack rows than a random step of the same size.
 
 # %% [markdown]
@@ -511,7 +512,12 @@ slider(
 # doubles the packets, but hardly slows the attack, since all the flows can wait at once. As in
 # lesson 9, each detector catches nearly all of a capture or nearly none, so our evidence is five
 # detectors, not a thousand flows.
-#
+
+# %%
+cheap = {"one byte": caught(1, 0), "one second": caught(0, 1)}
+lesson.record({f"flagged after {move}": x.mean(axis=None) for move, x in cheap.items()})
+
+# %% [markdown]
 # How can one byte do so much? We ask the first detector to explain a padded probe, with the same
 # probe unpadded as its baseline.
 
