@@ -138,9 +138,9 @@ pd.DataFrame({name: {"flows": len(x), "alarms": alarms(x).sum()} for name, x in 
 
 # %% [markdown]
 # It sleeps through both floods, which hammer on a single port. Try making it more nervous: set
-# `LIMIT` to 1 or 2, and run its cell and the table's again. The floods still pass, and now the
-# harmless apps raise **false alarms**. (We picked 20 with these captures in view, so they are no
-# fair test of it.)
+# `LIMIT` to 1, and run its cell and the table's again. The floods still pass, and now the harmless
+# apps raise **false alarms**. (We picked 20 with these captures in view, so they are no fair test
+# of it.)
 #
 # We could write a second rule for floods, and a third for the next attack. Or we could show a
 # program some examples, and let it find the rules. That is what this course is about. But first, a

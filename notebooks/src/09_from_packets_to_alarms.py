@@ -291,14 +291,14 @@ runs.groupby("detector")[["accuracy", "false_alarm_rate"]].agg(["min", "max"]).r
 # false, and any flow of the scan and the two floods as hostile. (The floods' captures lack the
 # victim's replies.)
 #
-# **Guess first.** At home, false alarms are counted in thousandths. What will they be on strangers'
-# browsing and calls?
+# **Guess first.** At home, false alarms are mostly counted in thousandths. What will they be on
+# strangers' browsing and calls?
 
 # %% [markdown] slide="Guess first"
 # We take the first split's pair abroad, to five ordinary captures, a scan and two floods. Any alarm
 # on an ordinary capture counts as false.
 #
-# At home, false alarms are counted in thousandths.
+# At home, false alarms are mostly counted in thousandths.
 #
 # **What will they be on strangers' browsing and calls?**
 
