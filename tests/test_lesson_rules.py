@@ -201,8 +201,9 @@ def test_the_harmless_classes_become_benign_and_are_never_guessed(banners, save)
 
 
 @pytest.mark.parametrize("typed", ["-", "no", "off", "010", "1.50", "a: b", "# 1"])
-def test_a_harmless_class_is_read_as_it_was_typed(typed):
-    assert parameters.from_text("benign", typed) == typed
+def test_a_class_or_a_column_is_read_as_it_was_typed(typed):
+    for name in ["benign", "label", "time_column"]:
+        assert parameters.from_text(name, typed) == typed
     assert parameters.from_text("benign", f"['{typed}', no]") == [typed, "no"]
 
 

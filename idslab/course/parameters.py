@@ -96,6 +96,8 @@ RULES = {
     "dataset": Rule(
         "a catalogue name, a path or a list of paths", _is_data, partial(_read_names, "dataset")
     ),
+    # These may be numbers too. The lesson refuses a name that its data lacks.
+    "time_column": Rule("a column", lambda value: True),
     "benign": Rule("a class or a list of them", lambda value: True, partial(_read_names, "benign")),
     "label": _TEXT,
     "learning_rate": Rule("a number above zero", lambda v: _is_number(v) and v > 0, float),
@@ -109,7 +111,8 @@ _BY_TYPE = {
     str: _TEXT,
 }
 _ANY = Rule("any value", lambda value: True, _read_typed)
-_MAY_BE_NONE = ("dataset", "label", "benign", "epochs", "max_iter", "splits")  # the lesson chooses
+# The lesson then chooses.
+_MAY_BE_NONE = ("dataset", "label", "benign", "time_column", "epochs", "max_iter", "splits")
 
 
 def _rule(name: str, default: Any) -> Rule:
