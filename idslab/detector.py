@@ -111,7 +111,7 @@ class Detector(ClassifierMixin, BaseEstimator):
         """Return what the model sees of a table: float32, shape (rows, inputs)."""
         check_is_fitted(self, "preprocessor_")
         with np.errstate(over="ignore"):
-            inputs = inputs_of(self.preprocessor_, self._converted(X))
+            inputs = inputs_of(self.preprocessor_, self.converted(X))
         return inputs.clip(-FAR, FAR, out=inputs)
 
     @available_if(lambda self: hasattr(self.model, "predict_proba"))
@@ -159,6 +159,12 @@ class Detector(ClassifierMixin, BaseEstimator):
         harmless training row, `idslab.explanation.baseline_of(detector)`.
         """
         check_is_fitted(self, "model_")
+        if self._must_look_back(X) and _is_picked_out(X):
+            raise IdslabError(
+                "A flow's score depends on the flows before it, and these rows were picked out of "
+                "a larger table. Add the past first, and then pick: "
+                "detector.explain(idslab.recent(table).loc[rows])."
+            )
         return explanation.explain(self, X, baseline)
 
     def choose_threshold(
@@ -188,7 +194,7 @@ class Detector(ClassifierMixin, BaseEstimator):
 
     def _ask(self, method: Callable[[np.ndarray], Any], X: Any) -> np.ndarray:
         """Give the model a table's inputs, some rows at a time."""
-        X = self._converted(X)
+        X = self.converted(X)
         if hasattr(self, "origin_") and isinstance(X, pd.DataFrame) and len(X) >= MANY:
             select_columns(X, self.columns_)  # name all that are absent, before any that are empty
             refuse_empty(empty_among(self.origin_.never_empty, [X]))
@@ -196,12 +202,21 @@ class Detector(ClassifierMixin, BaseEstimator):
         with np.errstate(over="ignore"):
             return np.concatenate([method(block.clip(-FAR, FAR)) for block in blocks])
 
-    def _converted(self, X: Any) -> Any:
-        """If it learnt from the common columns, take any meter's table as one whole recording."""
+    def converted(self, X: Any) -> Any:
+        """Return a table with the columns that this detector reads.
+
+        If it learnt from the common columns, any meter's table is taken as one whole recording.
+        """
+        if self._must_look_back(X):
+            return recent(X)
+        return common(X) if self._must_convert(X) else X
+
+    def _must_convert(self, X: Any) -> bool:
         is_portable = hasattr(self, "origin_") and self.origin_.layout == "common"
-        if not (is_portable and isinstance(X, pd.DataFrame)) or set(self.columns_) <= set(X):
-            return X
-        return recent(X) if set(self.columns_) & set(COLUMNS) else common(X)
+        return is_portable and isinstance(X, pd.DataFrame) and not set(self.columns_) <= set(X)
+
+    def _must_look_back(self, X: Any) -> bool:
+        return self._must_convert(X) and not set(self.columns_).isdisjoint(COLUMNS)
 
     def _need_benign(self) -> None:
         check_is_fitted(self, "model_")
@@ -215,6 +230,13 @@ class Detector(ClassifierMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
         return tags
+
+
+def _is_picked_out(table: pd.DataFrame) -> bool:
+    """Say whether a table is a single row, or lacks some of the rows that its index counts."""
+    if len(table) == 1:
+        return True
+    return table.index.dtype.kind == "i" and table.index.max() >= len(table)
 
 
 def _checked_labels(table: pd.DataFrame, y: Any) -> np.ndarray:

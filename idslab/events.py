@@ -12,14 +12,15 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab.data.common import read_times
 from idslab.data.phrases import in_words
-from idslab.data.tools import is_named
+from idslab.data.times import is_day_first, read_times
+from idslab.data.tools import is_named, known
 from idslab.detector import Detector
 from idslab.errors import IdslabError
 
 QUIET = 900  # seconds
 SECOND = 1e6
+LEAP = 86_400 * SECOND  # a step in time beyond which the clock itself is in doubt
 MANY = 20
 BUSY = 100  # flows. A pair with this many, and ten times its crowd's mean, is an event of its own
 MOST_OPEN = 10_000  # events. Past this, the one that has been quiet for longest is ended
@@ -30,16 +31,18 @@ Ends = tuple[Any, Any]  # a source and a destination. None stands for a crowd of
 
 
 def find_events(detector: Detector, flows: pd.DataFrame, quiet: float = QUIET) -> pd.DataFrame:
-    """Classify flows that are in the order recorded, and return their events, earliest first.
+    """Classify flows, which may be in any order, and return their events, earliest first.
 
     The table has `COLUMNS`. Its index is that of each event's highest-scoring flow.
     """
+    flows = detector.converted(flows)
     events = Events(flows.columns, quiet)
     predicted, scores = detector.predict_with_scores(flows)
     detector.alarm_scores(flows[:0])  # refuses a detector that has no harmless class
-    is_alarm = ~np.isin(predicted, detector.benign_)
-    ended = events.add(flows[is_alarm], predicted[is_alarm], scores[is_alarm]) + events.close()
-    return describe(ended, detector).sort_values(["first", "flows"], ascending=[True, False])
+    is_alarm, times = ~np.isin(predicted, detector.benign_), events.times(flows)
+    ended = events.add(flows[is_alarm], predicted[is_alarm], scores[is_alarm], times[is_alarm])
+    table = describe(ended + events.close(), detector)
+    return table.sort_values(["first", "flows"], ascending=[True, False])
 
 
 @dataclass(eq=False)
@@ -79,7 +82,8 @@ class Event:
 class Events:
     """Give it alarms a block at a time, and it returns events as they end.
 
-    Where the blocks are cut changes nothing. `open` holds the events that are still going on.
+    Each block is taken in order of time. Where a log that is in that order is cut into blocks
+    changes nothing. `open` holds the events that are still going on.
     """
 
     def __init__(self, columns: Iterable[str], quiet: float = QUIET) -> None:
@@ -93,11 +97,25 @@ class Events:
         self.clock = -np.inf  # the latest start, to a second. Logs are written as flows end
         self._pairs = defaultdict[Ends, dict[Ends, Event]](dict)  # that each crowd would take in
 
-    def add(self, alarms: pd.DataFrame, predicted: np.ndarray, scores: np.ndarray) -> list[Event]:
-        """Take flows that raised an alarm, with their classes and scores, each (rows,)."""
+    def add(
+        self,
+        alarms: pd.DataFrame,
+        predicted: np.ndarray,
+        scores: np.ndarray,
+        times: np.ndarray | None = None,
+    ) -> list[Event]:
+        """Take flows that raised an alarm, with their classes and scores, each (rows,).
+
+        Args:
+            times: When each began, if they have been read already, as by the method `times`.
+        """
+        times = self.times(alarms) if times is None else times
+        given = self._ends_and_ports(alarms).assign(time=times, name=predicted, score=scores)
+        given = given.sort_values(["time", "source", "destination", "port", "score"])
         ended: list[Event] = []
-        given = zip(*self._columns(alarms), predicted.tolist(), scores.tolist(), strict=True)
-        for at, (source, destination, port, time, name, score) in enumerate(given):
+        for at, source, destination, port, time, name, score in _rows(given):
+            if time < self.clock - LEAP:  # even a long flow is not logged so late
+                self._turn_back(time)
             if time > self.clock + SECOND or len(self.open) >= MOST_OPEN:
                 self.clock = max(self.clock, time)
                 ended += self._end(self.clock - self.quiet, keep=MOST_OPEN - 1)
@@ -116,6 +134,13 @@ class Events:
             event.flow = flow
         return ended
 
+    def advance(self, now: float) -> list[Event]:
+        """Say what time it is, and end the events that have been quiet for too long by then."""
+        if now < self.clock - self.quiet:
+            self._turn_back(now)
+        self.clock = max(self.clock, now)
+        return self._end(self.clock - self.quiet, keep=MOST_OPEN)
+
     def close(self) -> list[Event]:
         """End all the open events, and start afresh."""
         self.clock = -np.inf
@@ -123,19 +148,25 @@ class Events:
 
     def times(self, flows: pd.DataFrame) -> np.ndarray:
         """Return when each flow began, shape (rows,)."""
-        column = flows.get(self.names.get("start") or self.names.get("time"))
-        if column is None:
+        if (name := time_column(flows.columns)) is None:
             return np.full(len(flows), np.nan)
-        times = read_times(column, refuse=False)
-        return np.where(times.isna(), np.nan, times.to_numpy().astype("int64"))
+        day_first = is_day_first([flows[name]], known().layout_of(list(flows)))
+        return microseconds(read_times(flows[name], refuse=False, day_first=day_first))
 
-    def _columns(self, alarms: pd.DataFrame) -> list[list[Any]]:
-        ends = [alarms[self.names[x]].astype("str").fillna("") for x in ("source", "destination")]
+    def _ends_and_ports(self, alarms: pd.DataFrame) -> pd.DataFrame:
+        ends = alarms[[self.names["source"], self.names["destination"]]].astype("str").fillna("")
         ports = alarms.get(self.names.get("destination_port"), np.full(len(alarms), np.nan))
         codes, distinct = pd.factorize(ports)
         ports = np.append(pd.to_numeric(distinct, errors="coerce"), np.nan)[codes]
         ports = np.where((ports > 0) & (ports < 2**16), ports, 0).astype(int)
-        return [column.tolist() for column in (*ends, ports, self.times(alarms))]
+        ends = ends.set_axis(["source", "destination"], axis=1).reset_index(drop=True)
+        return ends.assign(port=ports)
+
+    def _turn_back(self, now: float) -> None:
+        """The meter's clock was ahead, and has been put right. Events must still be able to end."""
+        self.clock = now
+        for event in self.open.values():
+            event.heard = min(event.heard, now)
 
     def _event_of(self, source: str, destination: str, time: float) -> Event:
         if event := self.open.get(ends := (source, destination)):
@@ -179,6 +210,22 @@ def find_names(columns: Iterable[str]) -> dict[str, str]:
     """Find the columns that say who, whom, which port and when, by what `tools.toml` calls them."""
     kinds = ["source", "destination", "destination_port", "start", "time"]
     return {kind: name for name in list(columns)[::-1] for kind in kinds if is_named(name, kind)}
+
+
+def time_column(columns: Iterable[str]) -> str | None:
+    """Name the column that says when a flow began, or failing that, when it was logged."""
+    names = find_names(columns)
+    return names.get("start") or names.get("time")
+
+
+def microseconds(times: pd.Series) -> np.ndarray:
+    """Turn datetimes into the numbers that events keep, with NaN for NaT: shape (rows,)."""
+    return np.where(times.isna(), np.nan, times.to_numpy().astype("int64"))
+
+
+def _rows(table: pd.DataFrame) -> Iterable[tuple]:
+    """As `itertuples`, but several times as fast on text."""
+    return zip(table.index.tolist(), *(table[name].tolist() for name in table), strict=True)
 
 
 def describe(events: list[Event], detector: Detector) -> pd.DataFrame:

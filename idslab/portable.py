@@ -17,13 +17,14 @@ from idslab import explanation
 from idslab.data import common, recent
 from idslab.data.flows import Flows
 from idslab.data.splits import TEST, split_by_recording
+from idslab.data.times import read_times
 from idslab.data.variants import variant
 from idslab.detector import Detector
 from idslab.origin import Origin
 from idslab.progress import progress
 
 # Ports differ from one network to the next, and irregularity from one meter's clock to the next.
-UNUSED = ("port", "source_irregularity", "destination_irregularity", "pair_irregularity")
+UNUSED = ["port", *(f"{view}_irregularity" for view in recent.VIEWS)]
 REAL, MADE_UP = 480, 1200  # the most rows of each class of each recording, so that none dominates
 VARIANTS, STRETCH = 40, 600  # of each recording, and the flows in each
 QUESTIONS = 100_000  # put to the forest
@@ -45,16 +46,14 @@ def training_rows(flows: Flows, benign: Sequence[str], seed: int = 0) -> pd.Data
     """
     table = pd.concat([flows.context, flows.features], axis=1)
     table = table[["recording", *common.CONTEXT, *common.FEATURES, *recent.COLUMNS]]
-    table = table.assign(label=flows.labels, time=common.read_times(table["time"]))
+    table = table.assign(label=flows.labels, time=read_times(table["time"]))
     table = table.fillna(dict.fromkeys(common.COUNTS, 0))
+    attacks = set(flows.labels) - set(benign)
     rng, parts = np.random.default_rng(seed), []
     for name, real in progress(list(table.groupby("recording")), "Making variants"):
-        machines = pd.factorize(pd.concat([real["source"], real["destination"]]))[0].reshape(2, -1)
-        whole = real.drop(columns=recent.COLUMNS).assign(
-            source=machines[0], destination=machines[1]
-        )
+        whole = real.drop(columns=recent.COLUMNS).astype({"source": "str", "destination": "str"})
         starts = rng.integers(max(1, len(whole) - STRETCH), size=VARIANTS)
-        stretches = [variant(whole.iloc[at : at + STRETCH], benign, rng) for at in starts]
+        stretches = [variant(whole.iloc[at : at + STRETCH], benign, rng, attacks) for at in starts]
         told = pd.concat(
             [x.assign(recording=k) for k, x in enumerate(stretches)], ignore_index=True
         )

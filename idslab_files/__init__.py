@@ -34,12 +34,15 @@ if TYPE_CHECKING:
     from idslab_files.packets.captures import packets_arriving as packets_arriving
     from idslab_files.packets.captures import read_recordings as read_recordings
     from idslab_files.pipe import Pipe as Pipe
+    from idslab_files.pipe import without_waiting as without_waiting
     from idslab_files.remote import RemoteFile as RemoteFile
     from idslab_files.remote import UnavailableError as UnavailableError
     from idslab_files.remote import offline as offline
     from idslab_files.remote import verified_paths as verified_paths
     from idslab_files.sheet import check_text as check_text
     from idslab_files.source import Source as Source
+    from idslab_files.spool import Sorter as Sorter
+    from idslab_files.spool import Spool as Spool
     from idslab_files.values import holds_numbers as holds_numbers
     from idslab_files.values import to_numbers as to_numbers
     from idslab_files.writing import EXCEL_MARK as EXCEL_MARK
@@ -65,7 +68,8 @@ _HOMES = {
     "remote": "RemoteFile UnavailableError offline verified_paths",
     "obtain": "mirror",
     "brought": "bring",
-    "pipe": "Pipe",
+    "pipe": "Pipe without_waiting",
+    "spool": "Sorter Spool",
 }
 __all__ = " ".join(_HOMES.values()).split()
 

@@ -5,14 +5,11 @@ Each source here yields at least once a round, with nothing if need be, so that 
 
 import io
 import re
-import threading
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from itertools import chain
 from pathlib import Path
-from queue import Empty, Queue
 from typing import IO
 
 import pandas as pd
@@ -58,7 +55,7 @@ def _capture_sheet(pipe: Pipe, rounds: Iterator[bytes], meter: Meter) -> Sheet:
         decoded = packets_arriving(lambda _: next(filter(None, rounds), b""), pipe.name, of_packets)
         packets, count, latest, quiet = 0, 0, None, 0.0
         try:
-            for block, waited in _without_waiting(decoded):
+            for block, waited in pipes.without_waiting(decoded):
                 if block is not None and len(block):
                     ended, latest, quiet = meter.feed(block), block["time"].iloc[-1], 0.0
                     packets += len(block)
@@ -80,31 +77,6 @@ def _capture_sheet(pipe: Pipe, rounds: Iterator[bytes], meter: Meter) -> Sheet:
 
     none = meter.close()
     return replace(frame_sheet(none, pipe.name), notes=notes, flows=flows, once=True)
-
-
-def _without_waiting(blocks: Iterator[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame | None, float]]:
-    """Yield each block, or None if a round goes by without one, with the seconds of waiting."""
-    queue = Queue[pd.DataFrame | Exception](2)
-
-    def work() -> None:
-        try:
-            while True:
-                queue.put(next(blocks))
-        except Exception as error:  # the end too
-            queue.put(error)
-
-    threading.Thread(target=work, daemon=True).start()
-    while True:
-        began = time.monotonic()
-        try:
-            block = queue.get(timeout=pipes.PACE)
-        except Empty:
-            block = None
-        if isinstance(block, StopIteration):
-            return
-        if isinstance(block, Exception):
-            raise block
-        yield block, min(time.monotonic() - began, pipes.PACE)  # being suspended is not waiting
 
 
 @dataclass(frozen=True)

@@ -39,6 +39,7 @@ class Layout:
     events: dict[str, str] = field(default_factory=dict)
     footer: dict[str, Any] = field(default_factory=dict)
     glue: str = ""
+    day_first: str = ""
     blank_label: str = ""
     label_suffix: str = ""
     label_in_file_name: str = ""

@@ -4,7 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import Any
+from queue import Empty, Queue
+from typing import Any, TypeVar
+
+T = TypeVar("T")
 
 PACE = 1.0  # seconds for which bytes are gathered. Each round of work has a fixed cost
 ENOUGH = 2**22  # bytes. With this many there is no more waiting, and the writer is held up
@@ -66,3 +69,28 @@ class Pipe:
             with self._changed:
                 self._ended = True
                 self._changed.notify_all()
+
+
+def without_waiting(items: Iterator[T]) -> Iterator[tuple[T | None, float]]:
+    """Yield each item, or None if a round goes by without one, with the seconds of waiting."""
+    queue = Queue[T | Exception](2)
+
+    def work() -> None:
+        try:
+            while True:
+                queue.put(next(items))
+        except Exception as error:  # the end too
+            queue.put(error)
+
+    threading.Thread(target=work, daemon=True).start()
+    while True:
+        began = time.monotonic()
+        try:
+            item = queue.get(timeout=PACE)
+        except Empty:
+            item = None
+        if isinstance(item, StopIteration):
+            return
+        if isinstance(item, Exception):
+            raise item
+        yield item, min(time.monotonic() - began, PACE)  # being suspended is not waiting

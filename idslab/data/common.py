@@ -9,8 +9,9 @@ import numpy as np
 import pandas as pd
 
 from idslab.data import tools
+from idslab.data.times import is_day_first, read_times
 from idslab.errors import IdslabError
-from idslab_files import match, numbers_if_all_are, to_numbers
+from idslab_files import match, to_numbers
 
 METERS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 CONTEXT = ["time", "source", "source_port", "destination"]
@@ -19,57 +20,61 @@ FEATURES = ["protocol", "port", "duration", *COUNTS]
 PROTOCOLS = {"tcp": "tcp", "6": "tcp", "udp": "udp", "17": "udp"}
 PROTOCOLS |= dict.fromkeys(["icmp", "1", "icmp6", "icmpv6", "ipv6-icmp", "58"], "icmp")
 PROTOCOLS |= dict.fromkeys(["rtp", "rtcp", "udt"], "udp")  # Argus names what UDP carries
-# CICFlowMeter puts the day first. Argus, unless told otherwise, gives the time of day alone.
-CLOCKS = ["ISO8601", "%d/%m/%Y %I:%M:%S %p", "%d/%m/%Y %H:%M:%S", "%d/%m/%Y %H:%M", "%H:%M:%S.%f"]
+# The columns that change places when a flow is turned round.
+OPPOSITES = [
+    ("source", "destination"),
+    ("source_port", "port"),
+    ("packets_out", "packets_back"),
+    ("bytes_out", "bytes_back"),
+]
 
 Columns = dict[str, pd.Series]
 
 
-def common(table: pd.DataFrame, keep: Sequence[str] = ()) -> pd.DataFrame:
+def common(
+    table: pd.DataFrame, keep: Sequence[str] = (), day_first: bool | None = None
+) -> pd.DataFrame:
     """Turn what `idslab.read` returns into the common columns, row for row.
 
     They are `protocol` ("tcp", "udp", "icmp" or "other"), the destination's `port`, `duration` in
     seconds, and packets and payload bytes each way. Only TCP and UDP have ports and payload.
     The start `time` and the addresses come too, as do labels, `recording` and all in `keep`.
+
+    Args:
+        day_first: Whether 7/4/2010 is 7 April, for a table that leaves it in doubt.
     """
     if not isinstance(table, pd.DataFrame):
         raise IdslabError("Give common a table, as in idslab.common(idslab.read('conn.log')).")
     if set(FEATURES) <= set(table.columns):
-        return table
+        if "time" not in table:
+            return table
+        return table.assign(time=read_times(table["time"], day_first=day_first))
     meter, given = _find_columns(table)
-    protocol = _protocols(given["protocol"])
-    has_ports = protocol.isin(["tcp", "udp"])
+    if day_first is None and "time" in given:
+        day_first = is_day_first([given["time"]], tools.known().layout_of(list(table)))
 
-    found: dict[str, Any] = {name: given[name] for name in CONTEXT if name in given}
-    found["protocol"] = protocol
-    for name in {"source_port", "port"} & set(given):  # ICMP's type and code are often put here
-        found[name] = _numbers(given[name].where(has_ports)).fillna(0).astype("int64")
-    if "time" in given:
-        found["time"] = read_times(given["time"])
-    if "end" in given:
-        found["duration"] = (read_times(given["end"]) - found["time"]).dt.total_seconds()
-    else:
-        found["duration"] = _numbers(given["duration"]).fillna(0) / meter.get("per_second", 1)
-    found["duration"] = found["duration"].clip(lower=0)
-
-    counts = _each_way(
-        {x: _numbers(given[x]) for x in given if x.startswith(("pac", "byt", "wir"))}
-    )
-    is_ipv6 = given["source"].astype("str").str.contains(":") if "source" in given else False
-    headers = meter.get("link", 0) + 20 + 20 * is_ipv6 + np.where(protocol == "tcp", 20, 8)
-    for way in "out", "back":
-        found[f"packets_{way}"] = counts[f"packets_{way}"]
-        found[f"bytes_{way}"] = _payload(counts, way, headers, protocol == "tcp").where(
-            has_ports, 0
-        )
-
-    wanted = [x for x in table if x in [*keep, "recording"] or tools.is_named(str(x), "label")]
+    found = _ends(given) | _times(given, meter, day_first)
+    found |= _amounts(given, meter, found["protocol"])
     flows = pd.DataFrame({name: found[name] for name in CONTEXT + FEATURES if name in found})
-    flows = flows.assign(**{str(name): table[name] for name in wanted})
     if meter.get("one_way") and _has_halves(flows):
         raise IdslabError(f"These rows are each one direction of a flow. {meter['advice']}")
+    flows = _sender_first(flows, given.get("history"))
+
+    wanted = [x for x in table if x in [*keep, "recording"] or tools.is_named(str(x), "label")]
+    flows = flows.assign(**{str(name): table[name] for name in wanted})
     flows.attrs = table.attrs | {"layout": "common"}
     return flows
+
+
+def timed(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFrame:
+    """Return the common columns, and make sure that they say who and when."""
+    table = common(table, day_first=day_first)
+    if lacking := [name for name in ["time", "source", "destination"] if name not in table]:
+        raise IdslabError(
+            f"The recent past needs to know whose each flow is, and when it began. These have no "
+            f"{' or '.join(lacking)}. Use the meter's whole output, as idslab.read returns it."
+        )
+    return table
 
 
 def _find_columns(table: pd.DataFrame) -> tuple[dict[str, Any], Columns]:
@@ -100,6 +105,65 @@ def _find_columns(table: pd.DataFrame) -> tuple[dict[str, Any], Columns]:
     return meter, given
 
 
+def _ends(given: Columns) -> Columns:
+    """Return the addresses, the protocol and the ports."""
+    found = {name: given[name] for name in ["source", "destination"] if name in given}
+    found["protocol"] = _protocols(given["protocol"])
+    has_ports = found["protocol"].isin(["tcp", "udp"])  # ICMP's type and code are often put here
+    for name in {"source_port", "port"} & set(given):
+        found[name] = _numbers(given[name].where(has_ports)).fillna(0).astype("int64")
+    return found
+
+
+def _times(given: Columns, meter: dict[str, Any], day_first: bool | None) -> Columns:
+    """Return the start, if there is one, and the duration in seconds."""
+    found = {}
+    if "time" in given:
+        found["time"] = read_times(given["time"], day_first=day_first)
+    if "end" in given:
+        end = read_times(given["end"], day_first=day_first)
+        duration = (end - found["time"]).dt.total_seconds()
+    else:
+        duration = _numbers(given["duration"]).fillna(0) / meter.get("per_second", 1)
+    return found | {"duration": duration.clip(lower=0)}
+
+
+def _amounts(given: Columns, meter: dict[str, Any], protocol: pd.Series) -> Columns:
+    """Return the packets and the payload each way."""
+    names = [name for name in given if name.startswith(("packets", "bytes", "wire"))]
+    counts = _each_way({name: _numbers(given[name]) for name in names})
+    is_tcp, has_payload = protocol == "tcp", protocol.isin(["tcp", "udp"])
+    is_ipv6 = given["source"].astype("str").str.contains(":") if "source" in given else False
+    headers = meter.get("link", 0) + np.where(is_ipv6, 40, 20) + np.where(is_tcp, 20, 8)
+    found = {}
+    for way in "out", "back":
+        found[f"packets_{way}"] = counts[f"packets_{way}"]
+        found[f"bytes_{way}"] = _payload(counts, way, headers, is_tcp).where(has_payload, 0)
+    return found
+
+
+def _sender_first(flows: pd.DataFrame, history: pd.Series | None) -> pd.DataFrame:
+    """Turn round each flow whose source sent nothing.
+
+    A meter may guess from the ports which end is the server. In a reflection flood it guesses that
+    the victim asked, and thousands of unwanted packets then look like answers.
+    """
+    is_reversed = (flows["packets_out"] == 0) & (flows["packets_back"] > 0)
+    if not is_reversed.any():
+        return flows
+    if history is not None:  # without Zeek's mark of a guess, this is a late answer
+        is_reversed &= history.astype("str").str.contains("^", regex=False)
+    turned = {}
+    for one, other in OPPOSITES:
+        if one in flows and other in flows:
+            ours, theirs = flows[one], flows[other]
+            if isinstance(ours.dtype, pd.CategoricalDtype):  # each knows only its own values
+                ours, theirs = ours.astype("str"), theirs.astype("str")
+            turned[one] = ours.mask(is_reversed, theirs)
+            turned[other] = theirs.mask(is_reversed, ours)
+    return flows.assign(**turned)
+
+
 def _protocols(column: pd.Series) -> pd.Series:
     spelt = {x: str(x).strip().lower().removesuffix(".0") for x in column.unique()}
     return column.map({x: PROTOCOLS.get(name, "other") for x, name in spelt.items()}).astype("str")
@@ -109,26 +173,6 @@ def _numbers(column: pd.Series) -> pd.Series:
     if pd.api.types.is_numeric_dtype(column):
         return column.astype(float)
     return pd.Series(to_numbers(column.astype("str"), f"Column {column.name!r}"), column.index)
-
-
-def read_times(column: pd.Series, refuse: bool = True) -> pd.Series:
-    """Read dates, or seconds or milliseconds since 1970, as UTC. `refuse` others, or give NaT."""
-    column = numbers_if_all_are(column) if column.dtype.kind == "O" else column
-    if pd.api.types.is_numeric_dtype(column):
-        microseconds = column * np.where(column > 1e11, 1e3, 1e6)  # 1e11 seconds is the year 5138
-        times = pd.to_datetime(microseconds.round().where(column < 1e14), unit="us", utc=True)
-    else:
-        times = pd.Series(pd.NaT, column.index, "datetime64[us, UTC]")
-        for clock in CLOCKS:
-            if times.isna().any():
-                read = pd.to_datetime(column, format=clock, errors="coerce", utc=True)
-                times = times.where(times.notna(), read.dt.as_unit("us"))
-    for text in column[times.isna() & refuse].head(1):
-        raise IdslabError(
-            f"{text!r} in column {column.name!r} is not a time. Write it as 2030-01-31 09:00:00, "
-            "or as seconds since 1970."
-        )
-    return times.dt.tz_localize(None).dt.as_unit("us")
 
 
 def _each_way(counts: Columns) -> Columns:

@@ -6,21 +6,23 @@ from pathlib import Path
 
 import pandas as pd
 
-from idslab.data import catalogue
+from idslab.data import catalogue, rotation
+from idslab.data.attempts import facts_of, time_order
 from idslab.data.columns import provenance
-from idslab.data.common import CONTEXT, FEATURES, common
+from idslab.data.common import CONTEXT, FEATURES, common, timed
 from idslab.data.load import read
 from idslab.data.opening import check_paths, open_files
-from idslab.data.recent import COLUMNS, recent, timed
+from idslab.data.recent import COLUMNS, recent
 from idslab.errors import IdslabError
 from idslab_files import Paths, Source, list_paths
 
 
 def joined(tables: Mapping[str, pd.DataFrame], label: str | None = "label") -> pd.DataFrame:
-    """Put recordings that have the common columns one below another, each with its own past."""
-    parts = [
-        recent(x if "recording" in x else x.assign(recording=name)) for name, x in tables.items()
-    ]
+    """Put recordings one below another, each in order of time and with its own past."""
+    parts = []
+    for name, table in tables.items():
+        flows = recent(table if "recording" in table else table.assign(recording=name))
+        parts.append(flows.iloc[time_order(facts_of(flows))])
     wanted = ["recording", *CONTEXT, *FEATURES, *COLUMNS, label]
     whole = pd.concat([part.filter(wanted) for part in parts], ignore_index=True)
     is_simulated = any(table.attrs.get("source") == "practice" for table in tables.values())
@@ -55,9 +57,10 @@ def open_networks(paths: Sequence[Path], label: str | None, keep: Sequence[str])
 
 
 def open_portable(what: Paths, label: str | None, needs_label: bool = True) -> Source:
-    """Open one's own files, from any mixture of meters, each as a recording."""
+    """Open one's own files, from any mixture of meters. Each log is a recording."""
     check_paths(what)
-    paths, tables, column = [path for path, _ in list_paths(what)], {}, None
+    paths, column = [path for path, _ in list_paths(what)], None
+    tables, pieces = [], []
     for path in paths:
         opened = open_files(path, label, needs_label=needs_label)
         table, its_label = opened.whole(), opened.first.label
@@ -66,10 +69,20 @@ def open_portable(what: Paths, label: str | None, needs_label: bool = True) -> S
             flows = timed(table)
         except IdslabError as error:
             raise IdslabError(f"{path.name}: {error}") from error
-        name = path.name if [x.name for x in paths].count(path.name) == 1 else str(path)
-        tables[name] = flows.assign(**{str(column): table[its_label]}) if its_label else flows
-    source = open_files(joined(tables, column), column, needs_label=needs_label)
-    source.first.sheet = replace(source.first.sheet, name=", ".join(tables))
+        tables.append(flows.assign(**{str(column): table[its_label]}) if its_label else flows)
+        is_only_one = [x.name for x in paths].count(path.name) == 1
+        pieces.append(rotation.Piece(path.name if is_only_one else str(path)))
+        pieces[-1].add(flows)
+
+    logs, notes = {}, []
+    for log in rotation.logs_of(pieces):
+        its_pieces = [pieces[at] for at in log]
+        logs[rotation.name_of(its_pieces)] = pd.concat([tables[at] for at in log])
+        if len(log) > 1:
+            notes.append(rotation.note_on(its_pieces))
+    source = open_files(joined(logs, column), column, needs_label=needs_label)
+    source.first.sheet = replace(source.first.sheet, name=", ".join(logs))
+    source.left_out += notes
     return source
 
 

@@ -1,9 +1,8 @@
 """What the same machines did just before each flow.
 
-A flow's source looks back over its last `FLOWS` rows, this one included, and keeps those that
-began in the `SECONDS` up to this one's start. Its destination does the same, and so does the pair.
-A log is written as flows end, so a row may begin before the one above it. We count only rows that
-are both higher in the table and no later in time, which is all that a live detector could know.
+A flow's source looks back over its last `FLOWS` attempts, this one included, and keeps those that
+began in the `SECONDS` up to this one's start. So does each of the other `VIEWS`. "Last" goes by the
+flows' starts, so the order of the rows changes nothing.
 """
 
 from collections.abc import Iterator
@@ -12,18 +11,27 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from idslab.data.common import common
-from idslab.errors import IdslabError
+from idslab.data.attempts import (
+    FACTS,
+    SECOND,
+    facts_of,
+    first_tries,
+    key_of,
+    recordings,
+    time_order,
+)
+from idslab.data.common import timed
 
 FLOWS = 50
 SECONDS = 3600
-ROWS = 100_000  # nothing further up the table is looked at, so a stream need keep no more
+ROWS = 100_000  # nothing further back is looked at, so a stream need not keep it all
 
 # Whose flows are looked back over, and the columns whose distinct values are counted among them.
 VIEWS = {
     "source": (["source"], ["destination", "port"]),
     "destination": (["destination"], ["source", "port"]),
     "pair": (["source", "destination"], ["port"]),
+    "service": (["source", "port"], ["destination"]),  # one machine's calls to one port
 }
 MEASURES = ["unanswered", "gap", "irregularity"]
 COLUMNS = [
@@ -31,11 +39,12 @@ COLUMNS = [
     for view, (_, counted) in VIEWS.items()
     for what in ["flows", *(f"{name}s" for name in counted), *MEASURES]
 ]
-NEEDED = ["time", "source", "destination", "port", "packets_back"]
+COLUMNS.append("pair_logins")  # the pair's answered calls to one of the `LOGIN_PORTS`
+LOGIN_PORTS = [21, 22, 23, 3389, 5900]  # FTP, SSH, Telnet and two remote desktops
 
 
 def recent(table: pd.DataFrame) -> pd.DataFrame:
-    """Add `COLUMNS` to a table of the common columns. The rows stay in their order.
+    """Add `COLUMNS` to a table of the common columns. Its rows may be in any order, and stay in it.
 
     Written out in lesson 13, as `look_back`.
 
@@ -43,91 +52,118 @@ def recent(table: pd.DataFrame) -> pd.DataFrame:
     `recording` must say which each row is from.
     """
     table = timed(table)
-    names = table["recording"] if "recording" in table else np.zeros(len(table))
+    facts = facts_of(table)
     found = np.empty((len(table), len(COLUMNS)), "float32")
-    for rows in table.groupby(np.asarray(names), dropna=False).indices.values():
-        found[rows] = _measure(table[NEEDED].iloc[rows], first=0)
-    return table.assign(**dict(zip(COLUMNS, found.T, strict=True)))
+    for rows in recordings(table):
+        found[rows] = Recent().measure(facts[rows])
+    return with_past(table, found)
 
 
 class Recent:
-    """Give it one recording a block at a time, and it returns what `recent` would have."""
+    """Give it one recording a block at a time, as a live detector gets it.
+
+    A flow's past is made of the flows that have come so far. If no flow comes in a later block than
+    one that began after it, the numbers are those of `recent`.
+    """
 
     def __init__(self) -> None:
-        self._kept: list[pd.DataFrame] = []
+        self._kept = np.empty(0, FACTS)
 
     def add(self, block: pd.DataFrame) -> pd.DataFrame:
         block = timed(block)
-        flows = pd.concat([*self._kept, block[NEEDED]], ignore_index=True)
-        found = _measure(flows, first=len(flows) - len(block))
-        self._kept = [flows.iloc[-ROWS:].copy()] * bool(len(flows))
-        return block.assign(**dict(zip(COLUMNS, found.T, strict=True)))
+        return with_past(block, self.measure(facts_of(block)))
+
+    def measure(self, new: np.ndarray) -> np.ndarray:
+        """Take the `FACTS` of some flows, and return their past: (rows, len(COLUMNS))."""
+        known = np.concatenate([self._kept, new])
+        self._kept = known[-2 * ROWS :].copy()  # a retry needs the past of its first try
+        order = time_order(known)
+        facts = known[order]
+        first = first_tries(facts)
+        attempts = np.flatnonzero(first == np.arange(len(facts)))
+
+        # A retry has the past of its first try. Flows that can't be told apart have one past too.
+        place = np.argsort(order)[len(known) - len(new) :]
+        wanted = np.searchsorted(attempts, first[_last_alike(facts)[place]])
+        return _measure(facts[attempts], attempts, wanted)
 
 
-def timed(table: pd.DataFrame) -> pd.DataFrame:
-    """Return the common columns, and make sure that they say who and when."""
-    table = common(table)
-    if lacking := [name for name in NEEDED if name not in table]:
-        raise IdslabError(
-            f"The recent past needs to know whose each flow is, and when it began. These have no "
-            f"{' or '.join(lacking)}. Use the meter's whole output, as idslab.read returns it."
-        )
-    return table
+def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:
+    """Put an array of shape (rows, len(COLUMNS)) beside a table, in place of any earlier past."""
+    columns = pd.DataFrame(past, table.index, COLUMNS)
+    joined = pd.concat([table.drop(columns=COLUMNS, errors="ignore"), columns], axis=1)
+    joined.attrs = table.attrs
+    return joined
 
 
-def _measure(flows: pd.DataFrame, first: int) -> np.ndarray:
-    """Return (rows, len(COLUMNS)), for the rows from `first` on."""
-    values = {
-        x: pd.factorize(flows[x])[0].astype("int32") for x in ("source", "destination", "port")
-    }
-    values["time"] = pd.to_datetime(flows["time"]).dt.as_unit("us").astype("int64").to_numpy()
-    values["unanswered"] = flows["packets_back"].to_numpy() == 0
-    found = np.empty((len(flows) - first, len(COLUMNS)), "float32")
+def _last_alike(facts: np.ndarray) -> np.ndarray:
+    """For each flow in time order, return the position of the last with the very same facts."""
+    ends_run = np.ones(len(facts), bool)
+    ends_run[:-1] = facts[1:] != facts[:-1]
+    lasts = np.flatnonzero(ends_run)
+    return np.asarray(lasts[np.searchsorted(lasts, np.arange(len(facts)))])
+
+
+def _measure(attempts: np.ndarray, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Return (len(wanted), len(COLUMNS)). `rows` counts the flows that began before each."""
+    values = {name: attempts[name] for name in ["time", "unanswered", "port"]}
+    for name in "source", "destination":  # small numbers are quicker to sort
+        values[name] = pd.factorize(attempts[name])[0].astype("int32")
+    values["port"] = values["port"].astype("int32")
+    values["is_login"] = np.isin(attempts["port"], LOGIN_PORTS) & ~attempts["unanswered"]
+    found = np.empty((len(wanted), len(COLUMNS)), "float32")
     for view, (whose, counted) in VIEWS.items():
-        key = np.ravel_multi_index([values[x] + 1 for x in whose], [len(flows) + 1] * len(whose))
-        columns = [at for at, name in enumerate(COLUMNS) if name.startswith(view)]
-        wanted = {name: values[name] for name in ["time", "unanswered", *counted]}
-        for rows, past in _look_back(key, wanted, first):
-            found[np.ix_(rows - first, columns)] = _summarise(past, counted)
+        key = pd.factorize(key_of(attempts, whose))[0]
+        needed = {name: values[name] for name in ["time", "unanswered", "is_login", *counted]}
+        for some, past in _look_back(key, rows, needed, wanted):
+            for what, column in _summarise(past, counted).items():
+                if f"{view}_{what}" in COLUMNS:
+                    found[some, COLUMNS.index(f"{view}_{what}")] = column
     return found
 
 
 def _look_back(
-    key: np.ndarray, values: dict[str, np.ndarray], first: int
-) -> Iterator[tuple[np.ndarray, dict[str, np.ndarray]]]:
-    """Yield some rows at a time, with the values of the last flows of their key: (rows, FLOWS).
+    key: np.ndarray, rows: np.ndarray, values: dict[str, np.ndarray], wanted: np.ndarray
+) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
+    """Yield a slice of `wanted`, and the values of the last attempts of each key: (some, FLOWS).
 
-    The last column is the row itself. `past["ours"]` is False where there was no such flow.
+    The last column is the attempt itself. `past["ours"]` is False where there was no such attempt.
     """
-    order = np.argsort(key, kind="stable")  # one key after another, each in the table's order
-    line = key[order] * (len(key) + ROWS) + order
+    order = np.argsort(key, kind="stable")  # one key after another, each in time order
+    line = key[order] * (rows.max(initial=0) + ROWS + 1) + rows[order]
     available = np.arange(len(key)) - np.searchsorted(line, line - ROWS)  # places back, at most
     windows = {
         name: sliding_window_view(np.pad(column[order], (FLOWS - 1, 1)), FLOWS)
         for name, column in values.items()
     }
-    places = np.flatnonzero(order >= first)
-    for some in np.array_split(places, len(places) // 1000 + 1):  # few enough for the cache
-        past = {name: window[some] for name, window in windows.items()}
-        past["ours"] = np.arange(FLOWS)[::-1] <= available[some, None]
-        yield order[some], past
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    for start in range(0, len(wanted), 1000):  # few enough for the processor's cache
+        some = slice(start, start + 1000)
+        places = place[wanted[some]]
+        past = {name: window[places] for name, window in windows.items()}
+        past["ours"] = np.arange(FLOWS)[::-1] <= available[places, None]
+        yield some, past
 
 
-def _summarise(past: dict[str, np.ndarray], counted: list[str]) -> np.ndarray:
-    """Turn each row's last flows into a few numbers."""
-    age = past["time"][:, -1:] - past["time"]  # microseconds
-    seen = past["ours"] & (age >= 0) & (age <= SECONDS * 10**6)
+def _summarise(past: dict[str, np.ndarray], counted: list[str]) -> dict[str, np.ndarray]:
+    """Turn each attempt's last attempts into a few numbers, each of shape (some,)."""
+    age = past["time"][:, -1:] - past["time"]
+    seen = past["ours"] & (age <= SECONDS * SECOND)
     flows = seen.sum(axis=1)
-    # Where a flow isn't seen, the row itself stands in: it adds no new value, and no gap.
-    distinct = [_distinct(np.where(seen, past[x], past[x][:, -1:])) for x in counted]
-    unanswered = (past["unanswered"] & seen).sum(axis=1) / flows
-    gaps = np.diff(np.sort((age * seen).astype("uint32"))) / 1e6
+    found = {"flows": flows, "logins": (past["is_login"] & seen).sum(axis=1)}
+    found["unanswered"] = (past["unanswered"] & seen).sum(axis=1) / flows
+    for name in counted:  # where an attempt isn't seen, this one stands in: it adds no new value
+        found[f"{name}s"] = _distinct(np.where(seen, past[name], past[name][:, -1:]))
+
+    gaps = np.diff(past["time"]) * seen[:, :-1] / SECOND
     count = np.maximum(flows - 1, 1)
     mean, square = gaps.sum(axis=1) / count, (gaps**2).sum(axis=1) / count
+    found["gap"] = np.where(flows > 1, mean, SECONDS)
     # The gaps' deviation over their mean is 0 for a clock, and about 1 for chance arrivals.
     spread = np.sqrt((square - mean**2).clip(0)) / np.maximum(mean, 1e-9)
-    gap, irregularity = np.where(flows > 1, mean, SECONDS), np.where(flows > 2, spread, 1)
-    return np.column_stack([flows, *distinct, unanswered, gap, irregularity])
+    found["irregularity"] = np.where(flows > 2, spread, 1)
+    return found
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from idslab.data.flows import Flows
+from idslab.data.times import read_times
 from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError, unknown
 
@@ -55,7 +56,7 @@ def split_by_time(
     `by_class` is False. Twins all take the side of the earliest among them.
 
     Args:
-        times: Numbers, datetimes, or text that begins with the year, shape (rows,).
+        times: Numbers, datetimes, or text that leaves no doubt about day and month, shape (rows,).
     """
     _check(features, labels, test, validation)
     moments = _moments(times, len(labels))
@@ -143,12 +144,6 @@ def _moments(times: Any, rows: int) -> pd.Series:
     moments = pd.Series(times).reset_index(drop=True)
     if len(moments) != rows or moments.isna().any():
         raise IdslabError(f"times needs a value for each of the {rows:,} rows, with no gaps.")
-    if not pd.api.types.is_string_dtype(moments):
-        return moments
-    parsed = pd.to_datetime(moments, format="ISO8601", errors="coerce", utc=True)
-    for text in moments[parsed.isna()].head(1):
-        raise IdslabError(
-            f"{text!r} is not a time that begins with the year, so its day and month are unclear. "
-            "Convert the column first, with pd.to_datetime(times, format=...)."
-        )
-    return parsed
+    if pd.api.types.is_string_dtype(moments):
+        return read_times(moments)
+    return moments

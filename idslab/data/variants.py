@@ -5,7 +5,7 @@ knows no others. So we change what doesn't make traffic hostile or harmless, and
 These rows are made up: they are for training, and never for testing.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -17,15 +17,28 @@ CONTROL = "Command and control"
 Change = Callable[[pd.DataFrame, Generator], pd.DataFrame]
 
 
-def variant(flows: pd.DataFrame, benign: Sequence[str], rng: Generator) -> pd.DataFrame:
-    """Change some flows in the common columns, which have a `label`. Their past is then stale."""
+def variant(
+    flows: pd.DataFrame, benign: Sequence[str], rng: Generator, attacks: Collection[str] = ()
+) -> pd.DataFrame:
+    """Change some flows in the common columns, which have a `label`. Their past is then stale.
+
+    Args:
+        attacks: The classes of attack that may be added to harmless flows.
+    """
     label, is_benign = flows["label"], flows["label"].isin(benign)
+    is_talk = is_benign & (flows["bytes_back"] > 0)
     # Each change, the flows that it keeps, and its chance. The first to come up is made.
     changes: list[tuple[Change, pd.Series, float]] = [
         (another_flood, label == "Flood", 0.8),
         (another_scan, label == "Scan", 0.8),
         (controller_down, label.notna() & (label == CONTROL).any(), 0.7),
-        (busier, is_benign & (flows["bytes_back"] > 0), 0.3),
+        (sweep_amid, is_benign & ("Scan" in attacks), 0.05),
+        (another_guessing, label == "Guessing", 0.9),
+        (many_servers, is_benign, 0.1),
+        (announcements, is_benign, 0.1),
+        (kept_alive, is_benign, 0.15),
+        (some_logins, is_talk & (flows["protocol"] == "tcp"), 0.08),
+        (busier, is_talk, 0.3),
         (more_machines, is_benign, 0.25),
     ]
     for change, kept, chance in changes:
@@ -50,8 +63,13 @@ def at_rate(flows: pd.DataFrame, a_second: float) -> pd.DataFrame:
 
 
 def one_of(count: float, flows: pd.DataFrame, rng: Generator) -> np.ndarray:
-    """Give each flow one of so many machines or ports."""
+    """Give each flow one of so many ports."""
     return rng.integers(int(count), size=len(flows))
+
+
+def machines(count: float, role: str, flows: pd.DataFrame, rng: Generator) -> np.ndarray:
+    """Give each flow one of so many made-up addresses, such as "client 7"."""
+    return np.char.add(f"{role} ", one_of(count, flows, rng).astype(str))
 
 
 def another_meter(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
@@ -85,7 +103,7 @@ def cut(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
 
 def more_machines(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """Share one machine's harmless flows among several."""
-    return flows.assign(source=one_of(between(2, 100, rng), flows, rng))
+    return flows.assign(source=machines(between(2, 100, rng), "client", flows, rng))
 
 
 def controller_down(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
@@ -93,7 +111,7 @@ def controller_down(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     calls = flows[flows["label"] == CONTROL]
     tries = rng.choice([1, int(rng.integers(2, 7))], len(calls))
     calls = _sent(calls, "tcp", tries, np.zeros(len(calls)), between(1, 60, rng), rng)
-    gaps = between(1, 300, rng) * rng.uniform(rng.choice([0, 0.5, 0.99]), 1, len(calls))
+    gaps = between(0.1, 300, rng) * rng.uniform(rng.choice([0, 0.5, 0.99]), 1, len(calls))
     calls["time"] = flows["time"].min() + pd.to_timedelta(gaps.cumsum(), unit="s").floor("us")
     both = pd.concat([calls, flows[flows["label"] != CONTROL]])
     return both.sort_values("time", kind="stable")
@@ -102,8 +120,9 @@ def controller_down(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
 def busier(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """Answered, harmless flows stay harmless in a crowd: behind one router, or at one server."""
     if rng.random() < 0.7:
-        clients = one_of(between(3, 3000, rng), flows, rng)
-        flows = flows.assign(source=clients, destination=-1 - flows["port"] * rng.integers(2))
+        clients = machines(between(3, 3000, rng), "client", flows, rng)
+        servers = "server " + flows["port"].astype("str") if rng.integers(2) else "server"
+        flows = flows.assign(source=clients, destination=servers)
     return at_rate(flows, between(0.1, 3000, rng))
 
 
@@ -115,8 +134,9 @@ def another_flood(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     packets = rng.geometric(1 / rng.choice([1, between(1, 300, rng)]), len(flows))
     ports = rng.choice([1, 3, 60000]) if protocol != "icmp" else 1
     flows = _sent(flows, protocol, packets, sizes, between(0.01, 30, rng), rng)
-    flows = flows.assign(source=one_of(between(1, 1e5, rng), flows, rng), destination=-1)
-    return at_rate(flows.assign(port=one_of(ports, flows, rng)), between(10, 1e5, rng))
+    flows = flows.assign(source=machines(between(1, 1e5, rng), "sender", flows, rng))
+    flows = flows.assign(destination="victim", port=one_of(ports, flows, rng))
+    return at_rate(flows, between(10, 1e5, rng))
 
 
 def another_scan(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
@@ -126,9 +146,90 @@ def another_scan(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     sizes = (protocol == "udp") * rng.integers(2) * rng.integers(60, size=len(flows))
     packets = rng.integers(1, rng.choice([2, 2, 3, 7]), len(flows))
     flows = _sent(flows, protocol, packets, sizes, between(0.1, 10, rng), rng)
-    machines, ports = (1e6, rng.choice([1, 1, 2, 5])) if sweep else (rng.choice([1, 1, 10]), 60000)
-    flows = flows.assign(source=-1, destination=one_of(machines, flows, rng))
+    targets, ports = (1e6, rng.choice([1, 1, 2, 5])) if sweep else (rng.choice([1, 1, 10]), 60000)
+    flows = flows.assign(source="scanner", destination=machines(targets, "target", flows, rng))
     return at_rate(flows.assign(port=one_of(ports, flows, rng)), between(0.3, 1e4, rng))
+
+
+def sweep_amid(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """The busiest machine tries one port on many others, while it goes on with harmless work."""
+    probes = flows.sample(int(between(30, 300, rng)), replace=True, random_state=rng)
+    protocol = rng.choice(["tcp", "icmp"], p=[0.85, 0.15])
+    packets = rng.integers(1, rng.choice([2, 2, 3, 7]), len(probes))
+    probes = _sent(probes, protocol, packets, np.zeros(len(probes)), between(0.1, 10, rng), rng)
+    probes = probes.assign(
+        time=probes["time"] + pd.to_timedelta(rng.integers(10**6, size=len(probes)), unit="us"),
+        source=flows["source"].mode()[0],
+        destination=machines(1e6, "target", probes, rng),
+        port=1 if protocol == "tcp" else 0,
+        label="Scan",
+    )
+    return pd.concat([flows, probes], ignore_index=True)
+
+
+def many_servers(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """A harmless program may call one port on many machines too, and some of them don't answer."""
+    port = flows["port"].sample(random_state=rng).iloc[0]
+    calls = flows["port"] == port
+    servers = machines(between(5, 1000, rng), "server", flows, rng)
+    flows = flows.assign(destination=flows["destination"].mask(calls, servers))
+    is_lost = calls & (rng.random(len(flows)) < rng.uniform(0, 0.3))
+    for name in "packets_back", "bytes_back":
+        flows[name] = flows[name].mask(is_lost, 0)
+    is_lost &= flows["protocol"] == "tcp"
+    flows["bytes_out"] = flows["bytes_out"].mask(is_lost, 0)
+    flows["packets_out"] = flows["packets_out"].mask(is_lost, rng.integers(1, 7))
+    return flows
+
+
+def announcements(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """Machines tell their neighbours that they are there, and expect no answer."""
+    protocol = rng.choice(["icmp", "udp"])
+    sizes = np.full(len(flows), between(20, 400, rng) if protocol == "udp" else 0)
+    packets = rng.integers(1, rng.choice([2, 4, 10]), len(flows))
+    flows = _sent(flows, protocol, packets, sizes, between(0.1, 60, rng), rng)
+    flows = flows.assign(
+        source=machines(between(1, 30, rng), "client", flows, rng),
+        destination=machines(between(1, 10, rng), "ff02::", flows, rng),
+        port=1 if protocol == "udp" else 0,
+    )
+    return at_rate(flows, between(0.003, 1, rng))
+
+
+def kept_alive(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """A meter may see only the end of a connection, or its signs of life: no data, but answered."""
+    is_idle = (flows["protocol"] == "tcp") & (flows["packets_back"] > 0)
+    is_idle &= rng.random(len(flows)) < rng.uniform(0.3, 1)
+    back = rng.integers(1, rng.choice([2, 5]), len(flows))
+    seconds = np.where(back > 1, between(1, 120, rng), between(0.01, 0.5, rng))
+    idle = {
+        "packets_out": back + rng.integers(2, size=len(flows)),
+        "packets_back": back,
+        "bytes_out": 0,
+        "bytes_back": 0,
+        "duration": seconds * rng.uniform(0.5, 1, len(flows)),
+    }
+    flows = flows.assign(**{name: flows[name].mask(is_idle, x) for name, x in idle.items()})
+    return faster(flows, between(0.1, 3, rng))
+
+
+def some_logins(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """People and programs log in too: a few times in a row, or once in some minutes."""
+    flows = flows.assign(source="client", port=22)
+    if rng.random() < 0.5:
+        return flows.assign(destination="server " + (np.arange(len(flows)) // 3).astype(str))
+    return at_rate(flows.assign(destination="server"), 1 / between(60, 1000, rng))
+
+
+def another_guessing(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """Guessing is the same short visit again and again, whatever the service and the speed."""
+    flows = flows.sample(int(between(10, 100, rng)), replace=True, random_state=rng)
+    flows[["packets_out", "packets_back"]] *= between(0.7, 2.5, rng)
+    flows["duration"] *= between(0.2, 5, rng)
+    flows[["bytes_out", "bytes_back"]] *= between(0.5, 40, rng)
+    gaps = between(0.1, 20, rng) * rng.uniform(0.5, 1.5, len(flows))
+    time = flows["time"].min() + pd.to_timedelta(gaps.cumsum(), unit="s").floor("us")
+    return flows.assign(time=time, **flows[COUNTS].round())
 
 
 def _sent(
@@ -145,4 +246,5 @@ def _sent(
     waited = seconds * rng.uniform(0.5, 1, len(flows)) * (packets > 1)
     duration = np.where(refused, between(1e-5, 0.3, rng), waited)
     counts = {"packets_out": packets, "packets_back": back, "bytes_out": (packets * sizes).round()}
+    counts["source_port"] = 1 + one_of(60_000, flows, rng)  # so that none is taken for a retry
     return flows.assign(protocol=protocol, duration=duration, bytes_back=0, **counts)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from idslab import storage
-from idslab.data.common import read_times
+from idslab.data.times import read_times
 from idslab.data.tools import is_named
 from idslab.detector import Detector
 from idslab.errors import IdslabError

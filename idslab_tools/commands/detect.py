@@ -36,7 +36,7 @@ def detect(
         inputs = [] if pipe else [path for path, _ in list_paths(files)]
         output.check_replaceable(out, _columns(reading), inputs)
         output.check_replaceable(events_out, events.COLUMNS, inputs)
-        watch = Watch(reading.detector, reading.columns, needed=bool(events_out))
+        watch = Watch(reading, needed=bool(events_out))
         with (
             output.writing(_columns(reading), out, pipe) as write,
             output.writing(events.COLUMNS, events_out, pipe)
@@ -65,7 +65,7 @@ def _classify(
     reading: Reading, write: output.Write, watch: Watch, pipe: Pipe | None
 ) -> Counter[str]:
     counts, context, told = Counter[str](), _context(reading), set[str]()
-    blocks = reading.classified()
+    blocks = reading.classified(when_idle=watch.wait)
     if pipe:
         pipe.tell(f"Watching {pipe.name}. Ctrl-C ends it, and reports the flows that are open.")
         if reading.detector.simulated_:
@@ -77,7 +77,7 @@ def _classify(
         counts.update(pd.Series(predicted).value_counts().to_dict())
         rows = block[list(context)].rename(columns=context)
         write(rows.assign(file=file, row=block.index, predicted=predicted, score=scores.round(9)))
-        ended = watch.add(file, block, predicted, scores)
+        ended = watch.add(block, predicted, scores)
         if pipe and not pipe.stopping:
             doubts = [doubt for doubt in reading.doubts() if doubt not in told]
             told.update(doubts)

@@ -1,38 +1,53 @@
 """What `idslab detect` says of events: a line as each begins, a file of them, and the largest."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 import pandas as pd
 
-from idslab.detector import Detector
 from idslab.errors import IdslabError
 from idslab.events import Event, Events, describe
+from idslab_files import Sorter
+from idslab_tools.commands.clock import LogClock
 from idslab_tools.commands.output import Write
+from idslab_tools.commands.reading import Reading
 
 SHOWN = 10
 AT_ONCE = 5000  # events that are explained together
+TIME, CLASS, SCORE = " time", " class", " score"  # the reader lets no name begin with a space
 
 
 class Watch:
-    """Follows the events in a run's blocks. Of those that have ended it keeps only the largest."""
+    """Follows the events in a run's blocks. Of those that have ended it keeps only the largest.
 
-    def __init__(self, detector: Detector, columns: Sequence[str], needed: bool) -> None:
+    A pipe's alarms are taken as they come. A file's wait until the end, to be put in time order.
+    """
+
+    def __init__(self, reading: Reading, needed: bool) -> None:
         """With no addresses or no harmless class there are no events: an error, if `needed`."""
-        self.detector, self.count, self.flows = detector, 0, 0
+        self.reading, self.detector = reading, reading.detector
+        self.count, self.flows = 0, 0
+        self._needed, self._why_no_times = needed, ""
         self._largest: list[Event] = []
         self._announced: set[Event] = set()
         self._write: Write | None = None
-        self._file = ""
+        self._waiting = Sorter(TIME)
+        self._clock = LogClock(reading.pipe.tell) if reading.pipe else None
         self.events: Events | None = None
-        with suppress(*[] if needed else [IdslabError]):
-            if not detector.benign_:
-                raise IdslabError(
-                    "This detector has no harmless class, so it raises no alarms to make events "
-                    "of. Name one with train --benign."
-                )
-            self.events = Events(columns)
+        try:
+            self.events = self._new_events()
+        except IdslabError:
+            if needed:
+                raise
+
+    def _new_events(self) -> Events:
+        if not self.detector.benign_:
+            raise IdslabError(
+                "This detector has no harmless class, so it raises no alarms to make events "
+                "of. Name one with train --benign."
+            )
+        return Events(self.reading.columns)
 
     @contextmanager
     def writing_to(self, write: Write | None) -> Iterator[None]:
@@ -40,22 +55,50 @@ class Watch:
         self._write = write
         try:
             yield
+            for alarms in self._waiting:
+                self._gather(alarms)
         finally:
-            self._record(self.events.close() if self.events else [])
+            if self.events:
+                self._record(self.events.close())
 
-    def add(
-        self, file: str, block: pd.DataFrame, predicted: np.ndarray, scores: np.ndarray
-    ) -> list[Event]:
+    def add(self, block: pd.DataFrame, predicted: np.ndarray, scores: np.ndarray) -> list[Event]:
         """Take a classified block, and return the events that it ends."""
-        if not (events := self.events):
+        if not self.events:
             return []
-        ended = []
-        if file != self._file:  # a rotated log goes on, but an earlier recording starts afresh
-            if pd.Series(events.times(block)).median() < events.clock - events.quiet:
-                ended = events.close()
-            self._file = file
-        if (is_alarm := ~np.isin(predicted, self.detector.benign_)).any():
-            ended += events.add(block[is_alarm], predicted[is_alarm], scores[is_alarm])
+        is_alarm = ~np.isin(predicted, self.detector.benign_)
+        alarms = block[is_alarm].assign(**{CLASS: predicted[is_alarm], SCORE: scores[is_alarm]})
+        if self._clock is None:
+            alarms[TIME] = self._times(alarms)
+            self._waiting.add(alarms[alarms[TIME].notna()])
+            return self._gather(alarms[alarms[TIME].isna()])
+        times = self._times(block)
+        self._clock.read(times)
+        alarms[TIME] = np.minimum(times[is_alarm], self._clock.now)
+        return self._gather(alarms) + self.wait(0)
+
+    def wait(self, seconds: float) -> list[Event]:
+        """Let a pipe's clock run on, and return the events that have then been quiet too long."""
+        if not (self.events and self._clock):
+            return []
+        self._clock.wait(seconds)
+        ended = self.events.advance(self._clock.now)
+        self._record(ended)
+        return ended
+
+    def _times(self, block: pd.DataFrame) -> np.ndarray:
+        try:
+            return self.reading.times(block)
+        except IdslabError as error:  # the alarms themselves don't depend on the dates
+            if self._needed:
+                raise
+            self._why_no_times = f"The events have no times. {error}"
+            return np.full(len(block), np.nan)
+
+    def _gather(self, alarms: pd.DataFrame) -> list[Event]:
+        if not self.events or alarms.empty:
+            return []
+        added = [alarms[name].to_numpy() for name in (CLASS, SCORE, TIME)]
+        ended = self.events.add(alarms.drop(columns=[CLASS, SCORE, TIME]), *added)
         self._record(ended)
         return ended
 
@@ -77,6 +120,8 @@ class Watch:
         if self.count > SHOWN:
             others = self.flows - sum(event.flows for event in self._largest)
             yield f"{others:>11,}  in the {self.count - SHOWN:,} others"
+        if self._why_no_times:
+            yield self._why_no_times
 
     def _record(self, ended: list[Event]) -> None:
         self.count += len(ended)

@@ -1,7 +1,9 @@
 """Put files through a detector: refuse what it wasn't made for, and note what is unusual."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from dataclasses import replace
 from itertools import chain, groupby
 from operator import itemgetter
 from typing import Any
@@ -11,18 +13,27 @@ import pandas as pd
 
 from idslab.data.columns import match_columns, select_columns
 from idslab.data.common import CONTEXT, FEATURES
+from idslab.data.direction import Direction
 from idslab.data.opening import open_files
+from idslab.data.times import is_day_first, read_times
 from idslab.data.tools import check_same_meter, withheld
 from idslab.detector import MANY, Detector
 from idslab.errors import IdslabError
+from idslab.events import microseconds, time_column
 from idslab.origin import Origin, empty_among, refuse_empty
-from idslab_files import Data, Source
-from idslab_tools.commands.portable import portable_blocks, put_in_order
+from idslab_files import Data, Pipe, Source, without_waiting
+from idslab_tools.commands.portable import (
+    Blocks,
+    common_block,
+    with_past_so_far,
+    with_whole_past,
+)
 
 LOOK_AHEAD = 200_000  # rows. A column with no value by then counts as empty throughout
 BATCH = 64  # a network rounds differently in a batch of a few rows, so blocks are filled out
 FEWEST = 3  # strange values that are worth a remark
 SHOWN = 8
+MOST_BAD_TIMES = 100  # in one block of a pipe. With more, the column holds no times at all
 SIMULATED = "This detector was trained on SIMULATED data: its answers say nothing about traffic."
 
 
@@ -32,30 +43,36 @@ class Reading:
     def __init__(self, detector: Detector, files: Data, **labels: Any) -> None:
         """`labels` may be `label` and `needs_label`, as for `open_files`."""
         self.detector, self.source = detector, _open(files, detector, **labels)
+        self.pipe = files if isinstance(files, Pipe) else None
+        self._time_name = time_column(self.source.roles)
+        self._day_first = None if self.pipe else _day_order(self.source, self._time_name)
         self._converts = _needs_converting(self.source, detector)
         self.columns = list(self.source.roles)  # of the blocks
         if self._converts:
-            put_in_order(self.source)
             self.columns = [*CONTEXT, *FEATURES]
         else:
             _check_columns(self.source, detector)
             self.source.kept = self.source.kept or detector.columns_
             read_only(self.source, detector.preprocessor_["encode"].medians_)
         self.surveys: dict[str, pd.DataFrame] = {}  # of each file, as `Origin.survey` gives them
+        self._bad_times = 0
+        self._directions = defaultdict[str, Direction](Direction)  # of each file
 
-    def classified(self) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, np.ndarray]]:
+    def classified(
+        self, when_idle: Callable[[float], object] = lambda seconds: None
+    ) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, np.ndarray]]:
         """Yield each block with its file's name, its classes and its scores.
 
-        A block's index counts the rows of its file from 1.
+        A block's index counts the rows of its file from 1. `when_idle` is told of the seconds in
+        which a pipe brings nothing.
         """
         origin, encoder = self.detector.origin_, self.detector.preprocessor_["encode"]
         of_blocks = copy(self.detector)
         of_blocks.origin_ = Origin()  # whether a column is empty is asked of a file, not of a block
-        named_blocks = portable_blocks(self.source) if self._converts else self.source.blocks()
-        for file, named in groupby(named_blocks, itemgetter(0)):
+        for file, named in groupby(self._blocks(when_idle), itemgetter(0)):
             blocks: Iterator[pd.DataFrame] = map(itemgetter(1), named)
             empty, done = origin.never_empty, 0
-            if not self.source.first.sheet.once:  # a pipe's rows can't wait for later ones
+            if not self.pipe:  # a pipe's rows can't wait for later ones
                 empty, blocks = find_empty(empty, blocks)
                 refuse_empty(empty, file)
             for block in blocks:
@@ -68,10 +85,65 @@ class Reading:
                 refuse_empty(empty if done >= LOOK_AHEAD else [], file)
             refuse_empty(empty, file)
 
+    def times(self, block: pd.DataFrame) -> np.ndarray:
+        """Return when a classified block's flows began, in microseconds or NaN: shape (rows,)."""
+        name = "time" if self._converts else self._time_name
+        if name is None:
+            return np.full(len(block), np.nan)
+        return microseconds(read_times(block[name], refuse=False, day_first=self._day_first))
+
+    def _blocks(self, when_idle: Callable[[float], object]) -> Blocks:
+        """Yield the rows in the columns that the detector reads."""
+        blocks = self.source.blocks(np.float64 if self._converts else np.float32)
+        if self.pipe:
+            blocks = self._arriving(blocks, when_idle)
+        if not self._converts:
+            return blocks
+        if self.pipe:
+            return with_past_so_far(self._common(self._timed_rows(blocks, self.pipe)))
+        return with_whole_past(self._common(blocks), self.source)
+
+    def _arriving(self, blocks: Blocks, when_idle: Callable[[float], object]) -> Blocks:
+        for named, waited in without_waiting(blocks):
+            if named is None:
+                when_idle(waited)
+                continue
+            if self._time_name:  # today's date may settle what tomorrow's leaves in doubt
+                day_first = is_day_first([named[1][self._time_name]], self.source.layout)
+                self._day_first = self._day_first if day_first is None else day_first
+            yield named
+
+    def _timed_rows(self, blocks: Blocks, pipe: Pipe) -> Blocks:
+        """Pass over a pipe's rows whose time is damaged, as when two lines run together."""
+        for file, block in blocks:
+            if self._time_name:
+                written = block[self._time_name]
+                is_bad = read_times(written, refuse=False, day_first=self._day_first).isna()
+                if is_bad.sum() <= MOST_BAD_TIMES:
+                    for text in written[is_bad]:
+                        pipe.tell(f"{file}: passed over a line whose time is {text[:60]!r}.")
+                    self._bad_times += is_bad.sum()
+                    block = block[~is_bad]
+            if len(block):
+                yield file, block
+
+    def _common(self, blocks: Blocks) -> Iterator[tuple[str, pd.DataFrame, pd.DataFrame]]:
+        """Yield each block's file, its common columns, and the context to be written out."""
+        context = self.source.columns("context", "label")
+        for file, block in blocks:
+            flows = common_block(file, block, self._day_first)
+            self._directions[file].add(flows)
+            yield file, flows, block[context]
+
     def doubts(self) -> list[str]:
-        """Name the columns that are unlike training's so far, once there are rows enough to say."""
+        """Name what is unlike training's so far, once there are rows enough to say."""
         files = [file for file, survey in self.surveys.items() if survey["rows"].max() >= MANY]
-        return [f"{file}: {x}. Check its unit." for file in files for x in self._unlike(file)]
+        unlike = [f"{file}: {x}. Check its unit." for file in files for x in self._unlike(file)]
+        return unlike + self._one_way(files)
+
+    def _one_way(self, files: Iterable[str]) -> list[str]:
+        doubts = {file: self._directions[file].doubt() for file in files}
+        return [f"{file}: {doubt}" for file, doubt in doubts.items() if doubt]
 
     def remarks(self) -> Iterator[str]:
         """Say what a reader of the counts should know about the detector and the rows."""
@@ -81,13 +153,16 @@ class Reading:
         yield harmless_line(detector.benign_)
         yield _threshold_line(detector)
         yield self._gaps_line()
+        if self._bad_times:
+            yield f"Lines passed over, as their time can't be read: {self._bad_times:,}."
+        yield from (one_way := self._one_way(self.surveys))
         lines = [f"  {file}: {x}" for file in self.surveys for x in self._unlike(file)]
         if lines:
             yield "Columns unlike those it learnt from. Check their units, and trust it less:"
             yield _some(lines, "\n")
         if not detector.origin_.ranges and detector.preprocessor_["encode"].medians_:
             yield "It knows no ranges or meter, so other units would go unnoticed. Train it again."
-        elif not lines:
+        elif not (lines or one_way):
             yield "No column is unlike those it learnt from."
 
     def _gaps_line(self) -> str:
@@ -186,6 +261,14 @@ def _open(
 ) -> Source:
     keep = [] if detector.origin_.layout == "common" else detector.columns_
     return open_files(files, label, keep, needs_label, thorough=False)
+
+
+def _day_order(source: Source, name: str | None) -> bool | None:
+    """Find out once whether dates have the day first, since one block may not show it."""
+    if name is None or source.first.sheet.flows:
+        return None
+    blocks = replace(source, roles={name: "context"}).blocks()
+    return is_day_first((block[name] for _, block in blocks), source.layout)
 
 
 def _needs_converting(source: Source, detector: Detector) -> bool:

@@ -25,7 +25,7 @@ from idslab.origin import Origin
 from idslab.repeats import copies, flows_tested
 from idslab_files import Data
 from idslab_tools.commands.benign_only import fit_to_harmless, harmless_rows, label_the_rest
-from idslab_tools.commands.portable import portable_blocks
+from idslab_tools.commands.portable import common_block
 from idslab_tools.commands.reading import (
     find_empty,
     harmless_line,
@@ -201,7 +201,8 @@ def _shared(features: pd.DataFrame, path: Path, say: Callable[[str], None]) -> p
     """Keep the features that another file has too, with values, and measured in the same way."""
     theirs = open_files(path, keep=list(features), needs_label=False, thorough=False)
     if features.attrs.get("layout") == "common":
-        next(portable_blocks(open_files(path, needs_label=False, thorough=False)))  # or it stops
+        blocks = open_files(path, needs_label=False, thorough=False).blocks()
+        common_block(*next(blocks))  # or it stops
         say(f"{path.name} gives all the common columns, so none is left out.")
         return features
     if unlike := unlike_columns(features.attrs.get("layout"), theirs, list(features)):
@@ -209,8 +210,8 @@ def _shared(features: pd.DataFrame, path: Path, say: Callable[[str], None]) -> p
     shared = [name for name in match_columns(list(features), theirs.roles) if name not in unlike]
     if len(shared) >= (fewest := min(3, features.shape[1])):
         encoder = Encoder().fit(features[shared])
-        blocks = (block for _, block in read_only(theirs, encoder.medians_).blocks())
-        if empty := find_empty(Origin.of(features, encoder).never_empty, blocks)[0]:
+        rows = (block for _, block in read_only(theirs, encoder.medians_).blocks())
+        if empty := find_empty(Origin.of(features, encoder).never_empty, rows)[0]:
             say(f"Left out, since they are empty in {path.name}: {', '.join(empty)}.")
         shared = [name for name in shared if name not in empty]
     if len(shared) < fewest:
