@@ -1,8 +1,8 @@
-"""Detectors on recordings that they never met: the table in docs/networks.md. It needs real data.
+"""Detectors on recordings that they never met: the table in docs/results.md. It needs real data.
 
-`SET_ASIDE` was fixed before any experiment. The other recordings chose the recipe. Here they are
-left out a quarter at a time, and those scores set the threshold. A detector that has learnt from
-all of them then meets the ones set aside. About 75 seconds a seed, on one core.
+The recordings outside `SET_ASIDE` are left out a quarter at a time, and those scores set the
+threshold. A detector that has learnt from all of them then meets the ones set aside, and some
+simulated flows planted in one of those. About 90 seconds a seed, on one core.
 """
 
 import argparse
@@ -16,6 +16,7 @@ import pandas as pd
 import idslab
 from idslab import portable
 from idslab.data import catalogue
+from idslab.data.common import CONTEXT, FEATURES
 from idslab.data.flows import Flows
 from idslab.data.networks import is_learnt
 from idslab.data.opening import raw_files
@@ -27,6 +28,29 @@ SET_ASIDE = [
     *["app-netbios", "app-telegram", "app-viber"],
 ]
 BENIGN = ["Benign"]
+ONE_PACKET = {"protocol": "tcp", "duration": 0, "packets_out": 1, "packets_back": 0}
+LOGIN = {"duration": 1, "packets_out": 25, "packets_back": 20, "bytes_out": 3e3, "bytes_back": 4e3}
+# Simulated flows from a machine that browses: the seconds between them, and their columns.
+PLANTED = {
+    "a sweep": (0.4, {"destination": [f"10.9.0.{n}" for n in range(1, 201)], "port": 22}),
+    "ICMPv6 housekeeping": (4, {"destination": "ff02::1", "protocol": "icmp", "port": 0}),
+    "a harmless login every 5 s": (5, {"destination": "10.9.0.1", "port": 22} | LOGIN),
+    "a harmless login every 5 min": (300, {"destination": "10.9.0.1", "port": 22} | LOGIN),
+}
+
+
+def planted_alarms(detector: idslab.Detector, threshold: float, flows: Flows) -> dict[str, int]:
+    """Add 200 flows of each kind to `voice-assistant`, and count the alarms on them."""
+    browsing = flows.context.join(flows.features).query("recording == 'voice-assistant'")
+    browsing = idslab.common(browsing)[CONTEXT + FEATURES]
+    found = {}
+    for name, (gap, columns) in PLANTED.items():
+        added = pd.DataFrame(ONE_PACKET | {"bytes_out": 0, "bytes_back": 0} | columns, range(200))
+        added["time"] = browsing["time"].min() + pd.to_timedelta(added.index * gap, unit="s")
+        added["source"], added["source_port"] = browsing["source"].mode()[0], added.index + 40_000
+        scores = detector.alarm_scores(pd.concat([browsing, added], ignore_index=True))
+        found[name] = int((scores[-200:] > threshold).sum())
+    return found
 
 
 def portable_alarms(flows: Flows, seed: int) -> dict[str, pd.Series]:
@@ -40,9 +64,11 @@ def portable_alarms(flows: Flows, seed: int) -> dict[str, pd.Series]:
         fit = partial(recipe, benign=BENIGN, seed=seed)
         scores = portable.left_out_scores(rest, rows, BENIGN, fit).reindex(recording.index)
         threshold = portable.threshold(scores[is_counted], recording)
-        scores[aside] = fit(rows).alarm_scores(flows.features[aside])
+        detector = fit(rows)
+        scores[aside] = detector.alarm_scores(flows.features[aside])
         alarms[name] = scores > threshold
         print(f"Seed {seed}, {name}: threshold {threshold:.3f}", flush=True)
+        print("  Alarms on 200 simulated flows:", planted_alarms(detector, threshold, flows))
     return alarms
 
 
@@ -95,7 +121,7 @@ def main() -> None:
         print(f"| {title} | {label} | {rows.sum():,} | {cells} |")
 
     aside, is_log = recording.isin(SET_ASIDE), ~recording.isin(captures)
-    for title, part in {"Set aside": aside, "Used in choosing": ~aside}.items():
+    for title, part in {"Set aside": aside, "Left out in turn": ~aside}.items():
         print(f"| **{title}** |{' |' * 6}")
         for label, name in sorted(set(zip(flows.labels[part], names[part], strict=True))):
             line(name, label, (flows.labels == label) & (names == name))

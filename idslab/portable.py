@@ -29,7 +29,7 @@ REAL, MADE_UP = 480, 1200  # the most rows of each class of each recording, so t
 VARIANTS, STRETCH = 40, 600  # of each recording, and the flows in each
 QUESTIONS = 100_000  # put to the forest
 FOLDS = 4
-BUDGET = 0.005  # the share of left-out harmless flows that may pass the threshold
+BUDGET = 0.003  # the share of left-out harmless flows that may pass the threshold
 VOICE = 200  # in that share, no recording counts for more than so many flows
 
 Fit = Callable[[pd.DataFrame], Detector]  # from rows, with their `label`

@@ -15,6 +15,7 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
+from idslab_files import numbers
 from idslab_files import pipe as pipes
 from idslab_files.errors import IdslabError
 from idslab_files.files import MAX_LINE_LENGTH, File
@@ -133,7 +134,10 @@ def _text_sheet(pipe: Pipe, stretches: Iterator[bytes], wanted: list[str], known
         """Read some lines. If that fails, halve them until the one that is at fault is found."""
         assert form.more
         try:
-            yield from list(form.more(_Lines.of(pipe, data))(numeric, marks))
+            blocks = list(form.more(_Lines.of(pipe, data))(numeric, marks))
+            for block in blocks:
+                _check_numbers(block, numeric, marks)
+            yield from blocks
         except IdslabError as error:
             if len(lines := data.splitlines(keepends=True)) > 1:
                 for half in lines[: len(lines) // 2], lines[len(lines) // 2 :]:
@@ -167,6 +171,13 @@ def _text_sheet(pipe: Pipe, stretches: Iterator[bytes], wanted: list[str], known
             passed_over.clear()
 
     return replace(sheet, estimated_rows=0, cells=cells, notes=notes, once=True)
+
+
+def _check_numbers(block: pa.Table, numeric: set[int], marks: str) -> None:
+    """Stop at a word among numbers here, where it costs one line and not the whole run."""
+    for at in numeric:
+        if block[at].type == pa.string():
+            numbers.parse(block[at].to_pandas(), marks, "A line")
 
 
 def _first_rows(stretches: Iterator[bytes], known: Known) -> bytes:

@@ -91,13 +91,20 @@ def test_blocks_change_nothing_and_every_alarm_is_in_one_event(seed, monkeypatch
     rng, count = np.random.default_rng(seed), 1500
     times = rng.choice([0, 1, 2000], count, p=[0.5, 0.497, 0.003]).cumsum()
     alarms = flows_of(zip(times, *rng.zipf(1.3, (3, count)) % 999, strict=True))
-    alarms["time"] -= pd.to_timedelta(rng.integers(0, 300, count), "s")  # logged as they end
-    scores = rng.random(count).round(1)
-    whole, cut = (
-        [vars(x) for x in grouped(alarms, cuts, scores)]
-        for cuts in ([], np.sort(rng.integers(0, count, 12)))
+    alarms["time"] += pd.to_timedelta(np.arange(count), "us")
+    scores, cuts = rng.random(count).round(1), np.sort(rng.integers(0, count, 12))
+    order = rng.permutation(count)
+    whole, cut, shuffled = (
+        [vars(x) for x in grouped(*given)]
+        for given in [
+            (alarms, [], scores),
+            (alarms, cuts, scores),
+            (alarms.iloc[order], [], scores[order]),
+        ]
     )
-    assert whole == cut and sum(x["flows"] for x in whole) == count
+    assert whole == cut == shuffled and sum(x["flows"] for x in whole) == count
+    late = alarms["time"] - pd.to_timedelta(rng.integers(0, 300, count), "s")  # logged as they end
+    assert sum(x.flows for x in grouped(alarms.assign(time=late), cuts, scores)) == count
     assert any(None in x["ends"] for x in whole)
     assert all(scores[x["flow"][0]] == x["score"] for x in whole)
 

@@ -2,120 +2,51 @@
 
 import gzip
 import io
-import json
 import os
 import signal
 import subprocess
-from itertools import chain
-from random import Random
+from concurrent.futures import ThreadPoolExecutor
 
 import dpkt
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
 from conftest import BIN, until
+from logs import (
+    FLOWS,
+    LOG,
+    PACKETS,
+    answers,
+    as_csv,
+    capture,
+    eve,
+    run,
+    save_detectors,
+    zeek_json,
+    zeek_text,
+)
 
 import idslab
-from idslab.data import recent, stream, tools, traffic
-from idslab.data.common import CONTEXT
-from idslab.data.meter import SYN, to_flows
+from idslab.data import recent, stream
+from idslab.data.meter import SYN
 from idslab.data.opening import open_files
 from idslab.data.traffic import START, Packet
+from idslab.events import QUIET
 from idslab_files import Pipe, pipe
-from idslab_tools.cli import main
-from idslab_tools.commands import reading
+from idslab_tools.commands import detect, live, reading
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and named pipes")
-SCAN = [x._replace(time=START + 200 * (x.time - START)) for x in traffic.scan(Random(0), 150)]
-PACKETS = sorted(chain(traffic.ordinary(Random(0), visits=25, seconds=400), SCAN))
-FLOWS = to_flows(pd.DataFrame(PACKETS).astype({"time": "datetime64[us]"}))
-LABELS = np.where(FLOWS["Src IP"] == SCAN[0].src_ip, "Scan", "Benign")
-USUAL = tools.layouts()["zeek"].usual_fields
-
-
-def capture(packets, writer=dpkt.pcap.Writer):
-    writer(data := io.BytesIO(), snaplen=65535).writepkts(traffic.frames(packets))
-    return data.getvalue()
-
-
-def conn_log():
-    """The same flows as Zeek would log them: as they end, and with gaps for a lone packet."""
-    flows = idslab.common(FLOWS)
-    began = flows["time"].astype("int64") / 1e6
-    log = pd.DataFrame({"ts": began.map("{:.6f}".format), "uid": [f"C{n}" for n in flows.index]})
-    log[USUAL[2:7]] = flows[["source", "source_port", "destination", "port", "protocol"]]
-    log = log.assign(duration=flows["duration"], conn_state="SF", missed_bytes=0, history="S")
-    for end, way in ("orig", "out"), ("resp", "back"):
-        log[f"{end}_bytes"] = flows[f"bytes_{way}"].astype("Int64").where(flows["duration"] > 0)
-        log[f"{end}_pkts"] = flows[f"packets_{way}"].astype(int)
-        log[f"{end}_ip_bytes"] = flows[f"bytes_{way}"].astype(int) + 40 * log[f"{end}_pkts"]
-    log["duration"] = log["duration"].map("{:.6f}".format).where(flows["duration"] > 0)
-    return log.reindex(columns=USUAL[:-1]).iloc[(began + flows["duration"]).argsort()]
-
-
-LOG = conn_log()
-
-
-def zeek_text(log):
-    header = f"#separator \\x09\n#path\tconn\n#fields\t{chr(9).join(log)}\n#types\ttime\tstring\n"
-    rows = log.to_csv(sep="\t", na_rep="-", header=False, index=False, lineterminator="\n")
-    return f"{header}{rows}#close\t2030-01-01-00-00-00\n"
-
-
-def zeek_json(log):
-    log = log.astype({"ts": float, "duration": float})
-    return "".join(f"{row.dropna().to_json(double_precision=6)}\n" for _, row in log.iterrows())
-
-
-def eve(log):
-    lines = [{"timestamp": "2030-01-01T00:00:00", "event_type": "stats", "stats": {"x": 1}}] * 99
-    for row in log.to_dict("records"):
-        time = pd.Timestamp(float(row["ts"]), unit="s").round("us").isoformat() + "+0000"
-        flow = {"start": time, "end": time}
-        for end, way in ("orig", "toserver"), ("resp", "toclient"):
-            flow[f"pkts_{way}"] = row[f"{end}_pkts"]
-            flow[f"bytes_{way}"] = row[f"{end}_ip_bytes"] + 14 * row[f"{end}_pkts"]
-        names = ["src_ip", "src_port", "dest_ip", "dest_port", "proto"]
-        ends = {ours: row[theirs] for ours, theirs in zip(names, USUAL[2:7], strict=True)}
-        lines.append({"timestamp": time, "flow_id": 1, "event_type": "flow", **ends, "flow": flow})
-    return "".join(f"{json.dumps(line)}\n" for line in lines)
-
-
-def as_csv(log):
-    return log.assign(uid=log["uid"] + ',"\nx').to_csv(index=False, lineterminator="\r\n")
 
 
 @pytest.fixture(scope="module")
 def saved(tmp_path_factory):
-    """Detectors of a capture's own columns, of Zeek's, and of the common ones with their past."""
-    folder = tmp_path_factory.mktemp("detectors")
-    portable = idslab.recent(FLOWS).drop(columns=CONTEXT)
-    zeek = LOG.sort_index()[["duration", "resp_pkts", "resp_bytes", "proto"]]
-    tables = {"capture": FLOWS.iloc[:, 6:], "zeek": zeek.astype({"duration": float})}
-    for name, table in (tables | {"portable": portable}).items():
-        model = idslab.LightweightMLPClassifier(epochs=20, learning_rate=0.003, random_state=0)
-        idslab.Detector(model).fit(table, LABELS).save(folder / name)
-    return folder
+    return save_detectors(tmp_path_factory.mktemp("detectors"))
 
 
 @pytest.fixture
 def in_scraps(monkeypatch):
     """Make a pipe deliver so many bytes at a time, wherever that cuts it."""
     return lambda size: [monkeypatch.setattr(pipe, name, size) for name in ("ENOUGH", "ROOM")]
-
-
-def run(*arguments, given=None):
-    return CliRunner().invoke(main, list(map(str, arguments)), given, catch_exceptions=False)
-
-
-def answers(detector, *files, given=None):
-    """Return the rows as text, but for where they came from, and the events."""
-    (events := detector.with_name("events.csv")).unlink(missing_ok=True)
-    done = run("detect", detector, *files, "--events", events, given=given)
-    assert done.exit_code == 0, done.stderr
-    rows = pd.read_csv(io.StringIO(done.stdout), dtype=str).drop(columns=["file", "row"])
-    return rows.to_csv(), events.read_text(encoding="utf-8-sig")
 
 
 @pytest.mark.parametrize(
@@ -140,18 +71,89 @@ def test_a_capture_its_pieces_and_a_pipe_agree(kind, writer, saved, save, in_scr
     [("zeek", zeek_text), *(("portable", x) for x in (zeek_text, zeek_json, eve, as_csv))],
 )
 def test_a_log_its_pieces_and_a_pipe_agree(kind, form, saved, save, in_scraps):
-    whole = save(form(LOG), "whole.log")
+    log = LOG.sort_index()  # by their starts, so that no flow comes too late for another's past
+    whole = save(form(log), "whole.log")
     rows, events = expected = answers(saved / kind, whole)
     assert "203.0.113.66,198.51.100.80" in events
-    texts = [form(LOG[:60]), form(LOG[60:61]), form(LOG[61:])]  # they are cut during the scan
+    texts = [form(log[:60]), form(log[60:61]), form(log[61:])]  # they are cut during the scan
     pieces = [save(gzip.compress(texts[0].encode()), "conn.log.2.gz")]
     pieces += [save(texts[1], "conn.log.1"), save(texts[2], "conn.log")]
     in_scraps(sum(map(len, texts)) // 5)
     assert answers(saved / kind, "-", given="".join(texts)) == expected
+    assert answers(saved / kind, *pieces) == expected
     if kind == "portable":
-        assert answers(saved / kind, *sorted(pieces)) == expected  # as a shell lists them
         direct = idslab.Detector.load(saved / kind).alarm_scores(idslab.recent(idslab.read(whole)))
         np.testing.assert_allclose(pd.read_csv(io.StringIO(rows))["score"], direct, atol=1e-6)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_pipe_copes_with_a_meter_s_own_disorder(seed, saved, save, in_scraps):
+    """Zeek writes a flow when it ends, and Suricata some time after that, in no order."""
+    ends = LOG["ts"].astype(float) + LOG["duration"].astype(float).fillna(0)
+    log = LOG.iloc[np.argsort(ends + np.random.default_rng(seed).uniform(0, 30 * seed, len(LOG)))]
+    in_scraps(len(text := zeek_text(log)) // 8)
+    piped, from_file = (
+        run("detect", saved / "portable", "-", given=text),
+        answers(saved / "portable", save(text)),
+    )
+    classes = [pd.read_csv(io.StringIO(x))["predicted"] for x in (piped.stdout, from_file[0])]
+    assert classes[0].equals(classes[1]) and "out of order" not in piped.stderr
+
+
+def test_a_pipe_says_when_the_disorder_is_too_much(saved, in_scraps):
+    hours = LOG.sort_index().assign(ts=[f"{1.7e9 - 60 * n}" for n in range(len(LOG))])
+    in_scraps(len(text := zeek_text(hours)) // 4)
+    assert run("detect", saved / "portable", "-", given=text).stderr.count("out of order") == 1
+
+
+@pytest.mark.parametrize("kind", ["zeek", "portable"])
+def test_a_damaged_cell_costs_one_line(kind, saved, in_scraps):
+    log = LOG[:40].astype({"resp_pkts": object})
+    log.iloc[20, 0] = "1700000" + log.iloc[20, 0]  # a line cut short, and the next one after it
+    log.iloc[30, list(log).index("resp_pkts")] = "1x"
+    in_scraps(len(text := zeek_text(log)) // 3)
+    done = run("detect", saved / kind, "-", given=text)
+    lost = set(log["uid"]) - set(pd.read_csv(io.StringIO(done.stdout))["uid"])
+    assert done.exit_code == 0 and log["uid"].iloc[30] in lost
+    if kind == "portable":  # the other needs no times
+        assert lost == set(log["uid"].iloc[[20, 30]]) and log.iloc[20, 0] in done.stderr
+
+
+def later(log, seconds):
+    return log.assign(ts=(log["ts"].astype(float) + seconds).map("{:.6f}".format))
+
+
+@pytest.mark.parametrize("ahead", [1, 2, 20])
+@pytest.mark.parametrize("scraps", [1, 12])
+def test_a_clock_that_was_ahead_does_not_run_events_together(ahead, scraps, saved, in_scraps):
+    scan = LOG[LOG["id.orig_h"] == "203.0.113.66"][:40]
+    future = later(LOG[LOG["id.orig_h"] != "203.0.113.66"][:ahead], 3e7)
+    text = zeek_text(pd.concat([scan, future, later(scan, 7200), later(scan, 14400)]))
+    in_scraps(len(text) // scraps + 1)
+    events = pd.read_csv(io.StringIO(answers(saved / "zeek", "-", given=text)[1]))
+    assert events["flows"].tolist() == [40, 40, 40]
+
+
+@posix
+@pytest.mark.parametrize("then", ["harmless flows", "silence"])
+def test_an_event_is_written_once_it_has_been_quiet(then, saved, tmp_path, monkeypatch):
+    monkeypatch.setattr(pipe, "PACE", 0.02)
+    is_scan = LOG["id.orig_h"] == "203.0.113.66"
+    last = LOG["ts"][is_scan].astype(float).max()
+    quiet = QUIET - 0.5 if then == "silence" else QUIET + 1
+    calm = LOG[~is_scan & (LOG["resp_pkts"] > 0)][:3].assign(ts=f"{last + quiet:.6f}")
+    os.mkfifo(named := tmp_path / "named")
+    events = tmp_path / "events.csv"
+    options = saved / "zeek", [str(named)], tmp_path / "alarms.csv", events, print
+    with ThreadPoolExecutor(1) as pool, monkeypatch.context() as patch:
+        patch.setattr(live, "SIGNALS", [])  # only the main thread can heed them
+        watch = pool.submit(detect.detect, *options)
+        with named.open("w") as writer:
+            writer.write(zeek_text(pd.concat([LOG[is_scan], calm])))
+            writer.flush()
+            until(lambda: events.exists() and "203.0.113.66" in events.read_text(), 30)
+        watch.result()
+    assert pd.read_csv(events)["flows"].tolist() == [150]
 
 
 def test_other_recordings_are_not_one_anothers_past(saved, save):

@@ -3,6 +3,7 @@
 import json
 import shutil
 import subprocess
+from itertools import pairwise
 from random import Random
 
 import numpy as np
@@ -14,7 +15,7 @@ from hypothesis import strategies as st
 
 import idslab
 from idslab import portable
-from idslab.data import catalogue, common, recent, tools, traffic, variants
+from idslab.data import attempts, catalogue, common, recent, tools, traffic, variants
 from idslab.data.splits import TEST
 from idslab.errors import IdslabError
 from idslab_tools.cli import main
@@ -161,52 +162,66 @@ def test_argus_run_as_we_advise_agrees_with_our_meter(tmp_path):
 
 
 def made_up(seed, rows):
-    """Few machines, many ties, and times that are only roughly in order."""
+    """Few machines and ports, so that there are retries, at times that are all different."""
     rng = np.random.default_rng(seed)
-    seconds = np.arange(rows) // 2 - rng.choice([0, 0, 1, 5, 30], rows)
-    flows = pd.DataFrame({"time": pd.to_datetime(seconds + 10**9, unit="s")})
-    flows["source"], flows["destination"] = rng.choice(list("abc"), (2, rows))
-    flows["port"], flows["packets_back"] = rng.integers(4, size=(2, rows))
+    seconds = rng.permutation(rows) * 0.6
+    flows = pd.DataFrame({"time": pd.to_datetime(seconds + 10**9, unit="s").round("ms")})
+    flows["source"], flows["destination"] = rng.choice(list("ab"), (2, rows))
+    flows["source_port"], flows["port"] = rng.integers(1, 3, rows), rng.integers(21, 25, rows)
+    flows["packets_back"] = rng.choice([0, 0, 1], rows)
     return flows.assign(protocol="tcp", duration=0, packets_out=1, bytes_out=0, bytes_back=0)
 
 
 def by_a_plain_loop(flows):
-    rows, found = flows.to_dict("records"), []
-    for at, row in enumerate(rows):
-        found.append({})
+    rows = flows.assign(time=(flows["time"] - flows["time"].min()).dt.total_seconds())
+    rows = sorted(rows.assign(at=range(len(rows))).to_dict("records"), key=lambda x: x["time"])
+    found, last_try = {}, {}
+    for place, row in enumerate(rows):
+        row["place"], row["is_retry"] = place, False
+        if not row["packets_back"]:
+            ends = tuple(row[x] for x in ["source", "source_port", "destination", "port"])
+            before, last_try[ends], row["first"] = last_try.get(ends), row, row
+            if before and attempts.SOONEST <= row["time"] - before["time"] <= attempts.LATEST:
+                row["first"] = before["first"]
+                row["is_retry"] = row["time"] - row["first"]["time"] <= attempts.LATEST
+        if row["is_retry"]:
+            found[row["at"]] = found[row["first"]["at"]]
+            continue
+        found[row["at"]] = {}
         for view, (whose, counted) in recent.VIEWS.items():
-            above = rows[max(0, at - recent.ROWS) : at + 1]
+            above = [x for x in rows[max(0, place - recent.ROWS) : place + 1] if not x["is_retry"]]
             last = [x for x in above if all(x[k] == row[k] for k in whose)][-recent.FLOWS :]
-            ages = [(row["time"] - x["time"]).total_seconds() for x in last]
-            past = [x for x, age in zip(last, ages, strict=True) if 0 <= age <= recent.SECONDS]
-            gaps = np.diff(sorted(x["time"].timestamp() for x in past))
+            past = [x for x in last if row["time"] - x["time"] <= recent.SECONDS]
+            gaps = np.diff([x["time"] for x in past])
             measures = {"flows": len(past)} | {f"{k}s": len({x[k] for x in past}) for k in counted}
             measures["unanswered"] = np.mean([x["packets_back"] == 0 for x in past])
+            measures["logins"] = sum(x["port"] < 24 and x["packets_back"] > 0 for x in past)
             measures["gap"] = gaps.mean() if len(gaps) else recent.SECONDS
-            measures["irregularity"] = gaps.std() / (gaps.mean() or 1) if len(gaps) > 1 else 1
-            found[-1] |= {f"{view}_{name}": value for name, value in measures.items()}
-    return pd.DataFrame(found, columns=recent.COLUMNS, dtype=float)
+            measures["irregularity"] = gaps.std() / gaps.mean() if len(gaps) > 1 else 1
+            found[row["at"]] |= {f"{view}_{name}": value for name, value in measures.items()}
+    return pd.DataFrame([found[at] for at in range(len(rows))], columns=recent.COLUMNS, dtype=float)
 
 
 @settings(max_examples=15, deadline=None, derandomize=True)
 @given(st.integers(0, 999), st.integers(0, 70), st.lists(st.integers(0, 70), max_size=4))
 def test_the_recent_past_is_a_plain_loop_s_whole_or_in_blocks(seed, rows, cuts):
     with pytest.MonkeyPatch.context() as patch:  # so that a few rows meet every limit
-        for name, value in {"FLOWS": 5, "SECONDS": 8, "ROWS": 14}.items():
+        for name, value in {"FLOWS": 4, "SECONDS": 8, "ROWS": 12}.items():
             patch.setattr(recent, name, value)
+        patch.setattr(attempts, "LATEST", 2.5)
         flows = made_up(seed, rows).set_axis(np.arange(rows)[::-1] // 2)
         whole, stream = idslab.recent(flows), recent.Recent()
-        assert whole[flows.columns].equals(flows)
-        np.testing.assert_allclose(whole[recent.COLUMNS], by_a_plain_loop(flows), 1e-5, 1e-6)
-        edges = [0, *sorted(cuts), 99]
-        blocks = [stream.add(flows.iloc[a:b]) for a, b in zip(edges, edges[1:], strict=False)]
-        assert pd.concat(blocks).equals(whole)
+        assert whole[flows.columns].equals(flows.astype({"time": "datetime64[us]"}))
+        np.testing.assert_allclose(whole[recent.COLUMNS], by_a_plain_loop(flows), 1e-5, 1e-5)
+        edges, flows = [0, *sorted(cuts), 99], flows.sort_values("time")
+        blocks = [stream.add(flows.iloc[a:b][::-1]) for a, b in pairwise(edges)]
+        assert pd.concat(blocks).sort_values("time").equals(whole.sort_values("time"))
 
 
 def test_the_recent_past_knows_no_address_no_later_flow_and_no_other_recording():
     flows = made_up(0, 300)
     whole = idslab.recent(flows)[recent.COLUMNS]
-    np.testing.assert_allclose(whole, by_a_plain_loop(flows), 1e-5, 1e-6)
+    np.testing.assert_allclose(whole, by_a_plain_loop(flows), 1e-5, 1e-5)
     renamed = flows.replace({"a": "z", "b": "a"})
     assert idslab.recent(renamed)[recent.COLUMNS].equals(whole)
     is_early = flows["time"] <= flows["time"].median()
@@ -269,12 +284,14 @@ def small_recipe(monkeypatch):
         monkeypatch.setattr(portable, name, value)
 
 
-@pytest.mark.parametrize("label", ["Benign", "Flood", "Scan", "Command and control", "Other"])
+@pytest.mark.parametrize(
+    "label", ["Benign", "Flood", "Scan", "Command and control", "Guessing", "Other"]
+)
 def test_a_variant_is_possible_traffic_with_the_same_label(label):
     flows = idslab.common(idslab.read(traffic.stand_in("beacon", "beacon"))).assign(label=label)
     flows["duration"] *= 100
     before, rng = flows.copy(), np.random.default_rng(0)
-    for _ in range(8):
+    for _ in range(30):
         told = variants.variant(flows, ["Benign"], rng)
         assert set(told["label"]) == {label} and not told.isna().any(axis=None)
         assert (told[["duration", *common.COUNTS]] >= 0).all(axis=None)
@@ -286,7 +303,7 @@ def test_a_variant_is_possible_traffic_with_the_same_label(label):
 def test_a_large_recording_does_not_drown_a_small_one_in_the_threshold():
     scores = pd.Series([0.1] * 10_000 + [0.9, 0.8, 0.7, 0.6] + [0.1] * 196)
     recording = pd.Series(["large"] * 10_000 + ["small"] * 200)
-    assert portable.threshold(scores, recording) in (0.7, 0.8)  # 0.5% of 400 flows is two
+    assert portable.threshold(scores, recording) == 0.8  # 0.3% of 400 flows is one
     assert portable.threshold(scores[:10_000], recording) == 0.5
 
 
@@ -353,6 +370,21 @@ def test_the_readme_s_detector_on_the_captures_that_it_never_met(real_data, tmp_
         for name in catalogue.declared_recordings()["shown"]
     )
     assert scan > 0.9 and app < 0.03
+    browsing = idslab.common(idslab.read(real_data / "captures" / "voice-assistant.pcapng"))
+    made = {
+        "sweep": planted(browsing, 0.4, destination=[f"10.9.0.{n}" for n in range(200)], port=22),
+        "housekeeping": planted(browsing, 4, destination="ff02::1", protocol="icmp", port=0),
+    }
+    flagged = {x: (detector.predict(rows)[-200:] != "Benign").mean() for x, rows in made.items()}
+    assert flagged["sweep"] > 0.95 and flagged["housekeeping"] == 0
+
+
+def planted(flows, gap, **columns):
+    """Add 200 simulated flows of one unanswered packet, from the busiest machine."""
+    times = flows["time"].min() + pd.to_timedelta(np.arange(200) * gap, unit="s")
+    sent = {"time": times, "source": flows["source"].mode()[0], "source_port": 40_000}
+    sent |= dict.fromkeys(["duration", *common.COUNTS], 0) | {"packets_out": 1, "protocol": "tcp"}
+    return pd.concat([flows, pd.DataFrame(sent | columns)], ignore_index=True)
 
 
 def test_a_suricata_log_that_was_cut_down_to_the_flows_ages(save):

@@ -37,13 +37,13 @@ def test_no_split_leaves_twins_across(seed):
 def test_a_split_by_time_tests_the_latest_rows():
     times = pd.date_range("2030-01-01", periods=100, freq="D")[::-1]
     blocks = pd.Series(["p"] * 50 + ["q"] * 50)
-    for written in (times, times.astype("str"), times.strftime("%Y/%m/%d %H:%M:%S.%f")):
+    for written in (times, times.astype("str"), *map(times.strftime, ["%Y/%m/%d", "%d/%m/%Y"])):
         sides = idslab.split_by_time(ROWS, blocks, written)
         assert np.flatnonzero(sides == TEST).tolist() == [*range(10), *range(50, 60)]
     whole = idslab.split_by_time(ROWS, blocks, times, by_class=False)
     assert np.flatnonzero(whole == TEST).tolist() == list(range(20))
-    with pytest.raises(IdslabError, match="day and month are unclear"):
-        idslab.split_by_time(ROWS, blocks, times.strftime("%d/%m/%Y"))
+    with pytest.raises(IdslabError, match="is ambiguous"):
+        idslab.split_by_time(ROWS, blocks, times.strftime("1/%m/%Y"))
     with pytest.raises(IdslabError, match="same time"):
         idslab.split_by_time(ROWS, blocks, np.zeros(100))
     with pytest.raises(IdslabError, match="Did you mean 'p'"):

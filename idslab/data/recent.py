@@ -76,14 +76,15 @@ class Recent:
     def measure(self, new: np.ndarray) -> np.ndarray:
         """Take the `FACTS` of some flows, and return their past: (rows, len(COLUMNS))."""
         known = np.concatenate([self._kept, new])
-        self._kept = known[-2 * ROWS :].copy()  # a retry needs the past of its first try
-        order = time_order(known)
+        order, old = time_order(known), len(self._kept)
+        self._kept = np.concatenate([self._kept, known[order[order >= old]]])
+        self._kept = self._kept[-2 * ROWS :].copy()  # a retry needs the past of its first try
         facts = known[order]
         first = first_tries(facts)
         attempts = np.flatnonzero(first == np.arange(len(facts)))
 
         # A retry has the past of its first try. Flows that can't be told apart have one past too.
-        place = np.argsort(order)[len(known) - len(new) :]
+        place = np.argsort(order)[old:]
         wanted = np.searchsorted(attempts, first[_last_alike(facts)[place]])
         return _measure(facts[attempts], attempts, wanted)
 

@@ -33,9 +33,12 @@ def variant(
         (another_scan, label == "Scan", 0.8),
         (controller_down, label.notna() & (label == CONTROL).any(), 0.7),
         (sweep_amid, is_benign & ("Scan" in attacks), 0.05),
+        (another_scan, is_benign & ("Scan" in attacks), 0.03),
+        (infected, is_benign & (CONTROL in attacks), 0.03),
         (another_guessing, label == "Guessing", 0.9),
         (many_servers, is_benign, 0.1),
         (announcements, is_benign, 0.1),
+        (error_reports, is_benign, 0.05),
         (kept_alive, is_benign, 0.15),
         (some_logins, is_talk & (flows["protocol"] == "tcp"), 0.08),
         (busier, is_talk, 0.3),
@@ -117,6 +120,13 @@ def controller_down(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     return both.sort_values("time", kind="stable")
 
 
+def infected(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """Any machine may catch malware whose controller has gone. Here the busiest does."""
+    calls = flows.sample(int(between(20, 200, rng)), replace=True, random_state=rng)
+    calls = calls.assign(source=flows["source"].mode()[0], destination="controller", port=1)
+    return controller_down(pd.concat([flows, calls.assign(label=CONTROL)], ignore_index=True), rng)
+
+
 def busier(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """Answered, harmless flows stay harmless in a crowd: behind one router, or at one server."""
     if rng.random() < 0.7:
@@ -146,15 +156,19 @@ def another_scan(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     sizes = (protocol == "udp") * rng.integers(2) * rng.integers(60, size=len(flows))
     packets = rng.integers(1, rng.choice([2, 2, 3, 7]), len(flows))
     flows = _sent(flows, protocol, packets, sizes, between(0.1, 10, rng), rng)
-    targets, ports = (1e6, rng.choice([1, 1, 2, 5])) if sweep else (rng.choice([1, 1, 10]), 60000)
+    if sweep:
+        targets, ports = 1e6, rng.choice([1, 1, 2, 5])
+    else:
+        targets, ports = rng.choice([1, 1, 3, 10]), rng.choice([between(20, 100, rng), 60000])
     flows = flows.assign(source="scanner", destination=machines(targets, "target", flows, rng))
+    flows["label"] = "Scan"
     return at_rate(flows.assign(port=one_of(ports, flows, rng)), between(0.3, 1e4, rng))
 
 
 def sweep_amid(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """The busiest machine tries one port on many others, while it goes on with harmless work."""
     probes = flows.sample(int(between(30, 300, rng)), replace=True, random_state=rng)
-    protocol = rng.choice(["tcp", "icmp"], p=[0.85, 0.15])
+    protocol = rng.choice(["tcp", "icmp"], p=[0.9, 0.1])
     packets = rng.integers(1, rng.choice([2, 2, 3, 7]), len(probes))
     probes = _sent(probes, protocol, packets, np.zeros(len(probes)), between(0.1, 10, rng), rng)
     probes = probes.assign(
@@ -194,6 +208,15 @@ def announcements(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
         port=1 if protocol == "udp" else 0,
     )
     return at_rate(flows, between(0.003, 1, rng))
+
+
+def error_reports(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
+    """A machine may tell those that it has called, by ICMP, that their answer came too late."""
+    reports = flows.sample(int(between(3, 60, rng)), replace=True, random_state=rng)
+    packets = rng.integers(1, 5, len(reports))
+    reports = _sent(reports, "icmp", packets, np.zeros(len(reports)), between(0.01, 1, rng), rng)
+    reports["time"] += pd.to_timedelta(rng.integers(10**6, size=len(reports)), unit="us")
+    return pd.concat([flows, reports.assign(port=0)], ignore_index=True)
 
 
 def kept_alive(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:

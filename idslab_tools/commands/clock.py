@@ -27,21 +27,26 @@ class LogClock:
         self._were_late = np.empty(0, bool)
         self._told: set[str] = set()
 
-    def read(self, times: np.ndarray) -> None:
-        """Take the starts of some flows that have just come, shape (rows,). NaN is unknown."""
+    def read(self, times: np.ndarray) -> np.ndarray:
+        """Take the starts of some flows that have just come, shape (rows,). NaN is unknown.
+
+        Returns them again, with `now` in place of any that is too far ahead to believe.
+        """
         new = times[~np.isnan(times)]
         if not len(new):
-            return
+            return times
         self._notice_disorder(new)
         known = np.concatenate([self._times, new])
-        self._times = known[known <= known[-WITNESSES:].max() + LEAP][-RECENT:]
-        agreed = np.sort(known)[-WITNESSES:][0]
-        latest = known[known <= agreed + LEAP].max()
-        if new.max() > latest and len(known) > WITNESSES:
-            when = pd.Timestamp(int(new.max()), unit="us")
-            self._tell_once("ahead", f"A flow is dated {when}, far ahead of the others.")
+        believable = np.sort(known)[-WITNESSES:][0] + LEAP
+        known = known[known <= known[-WITNESSES:].max() + LEAP]  # the newest rows know best
+        self._times = known[-RECENT:]
+        latest = known[known <= believable].max()
         if latest != self._latest:
             self.now = self._latest = latest
+        if new.max() > believable:
+            when = pd.Timestamp(int(new.max()), unit="us")
+            self._tell_once("ahead", f"A flow is dated {when}, far ahead of the others.")
+        return np.where(times > believable, self.now, times)
 
     def wait(self, seconds: float) -> None:
         self.now += seconds * SECOND

@@ -71,9 +71,7 @@ class Watch:
             alarms[TIME] = self._times(alarms)
             self._waiting.add(alarms[alarms[TIME].notna()])
             return self._gather(alarms[alarms[TIME].isna()])
-        times = self._times(block)
-        self._clock.read(times)
-        alarms[TIME] = np.minimum(times[is_alarm], self._clock.now)
+        alarms[TIME] = self._clock.read(self._times(block))[is_alarm]
         return self._gather(alarms) + self.wait(0)
 
     def wait(self, seconds: float) -> list[Event]:
