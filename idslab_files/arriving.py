@@ -5,6 +5,7 @@ Each source here yields at least once a round, with nothing if need be, so that 
 
 import io
 import re
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -15,7 +16,6 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from idslab_files import numbers
 from idslab_files import pipe as pipes
 from idslab_files.errors import IdslabError
 from idslab_files.files import MAX_LINE_LENGTH, File
@@ -128,29 +128,29 @@ def _text_sheet(pipe: Pipe, stretches: Iterator[bytes], wanted: list[str], known
             f"{error} If tail left it out, send it first: `(head -n 1 FILE; tail -n 0 -F FILE) |`, "
             "with `head -n 8` for a Zeek log. Or start from the top, with `tail -n +1 -F FILE`."
         ) from error
-    passed_over, notes = list[bytes](), list[str]()
+    passed_over, notes = Counter[str](), list[str]()
+
+    def pass_over(line: str) -> None:
+        passed_over.update(["lately", "in all"])
+        if passed_over["lately"] > MOST_UNREADABLE:
+            raise IdslabError(f"{pipe.name} is no longer the table it began as.")
+        notes[:] = [f"{pipe.name}: lines passed over, as unreadable: {passed_over['in all']:,}."]
+        pipe.tell(f"{pipe.name}: passed over a line that can't be read: {line[:60]!r}.")
 
     def read(form: Sheet, data: bytes, numeric: set[int], marks: str) -> Iterator[pa.Table]:
         """Read some lines. If that fails, halve them until the one that is at fault is found."""
         assert form.more
         try:
-            blocks = list(form.more(_Lines.of(pipe, data))(numeric, marks))
-            for block in blocks:
-                _check_numbers(block, numeric, marks)
-            yield from blocks
-        except IdslabError as error:
+            yield from list(form.more(_Lines.of(pipe, data))(numeric, marks))
+        except IdslabError:
             if len(lines := data.splitlines(keepends=True)) > 1:
                 for half in lines[: len(lines) // 2], lines[len(lines) // 2 :]:
                     yield from read(form, b"".join(half), numeric, marks)
                 return
-            passed_over.append(data)
-            if len(passed_over) > MOST_UNREADABLE:
-                raise IdslabError(f"{pipe.name} is no longer the table it began as.") from error
-            shown = data[:60].decode(errors="replace")
-            pipe.tell(f"{pipe.name}: passed over a line that can't be read: {shown!r}.")
+            pass_over(data.decode(errors="replace"))
 
     def cells(numeric: set[int], marks: str) -> Iterator[pa.Table]:
-        form, places, count = sheet, list(range(len(sheet.header))), 0
+        form, places = sheet, list(range(len(sheet.header)))
         names = list(map(str, places))
         if start.startswith(FIELDS):
             lines = chain([start], stretches)
@@ -166,18 +166,11 @@ def _text_sheet(pipe: Pipe, stretches: Iterator[bytes], wanted: list[str], known
             for block in read(form, data, {places[at] for at in numeric}, marks):
                 yield block.select(places).rename_columns(names)
             yield pa.table(dict.fromkeys(names, pa.array([], pa.string())))
-            if count := count + len(passed_over):
-                notes[:] = [f"{pipe.name}: lines passed over, as unreadable: {count:,}."]
-            passed_over.clear()
+            passed_over["lately"] = 0
 
-    return replace(sheet, estimated_rows=0, cells=cells, notes=notes, once=True)
-
-
-def _check_numbers(block: pa.Table, numeric: set[int], marks: str) -> None:
-    """Stop at a word among numbers here, where it costs one line and not the whole run."""
-    for at in numeric:
-        if block[at].type == pa.string():
-            numbers.parse(block[at].to_pandas(), marks, "A line")
+    return replace(
+        sheet, estimated_rows=0, cells=cells, notes=notes, once=True, pass_over=pass_over
+    )
 
 
 def _first_rows(stretches: Iterator[bytes], known: Known) -> bytes:

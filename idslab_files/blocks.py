@@ -74,6 +74,8 @@ def frames(table: Table, numeric: list[str], text: list[str], kind: type) -> Ite
     layout = table.layout
     positions = {name: at for at, name in enumerate(table.names)}
     for cells in rows_of(table, numeric):
+        if table.sheet.pass_over:
+            cells = _without_damage(cells, [positions[x] for x in numeric], table)
         values = np.empty((len(numeric), len(cells)), dtype=kind)  # type: ignore[var-annotated]
         for name, row in zip(numeric, values, strict=True):
             column = cells[positions[name]]
@@ -92,6 +94,27 @@ def frames(table: Table, numeric: list[str], text: list[str], kind: type) -> Ite
                 column = table.label_of_all if name == table.label else ""
             words[name] = pd.Series(column, words.index, dtype="str")
         yield pd.concat([layout.fill(measures) if layout else measures, words], axis=1)
+
+
+def _without_damage(cells: pa.Table, numeric: list[int], table: Table) -> pa.Table:
+    """Pass over a pipe's rows that have a word in place of a number, so that the watch goes on."""
+
+    def are_numbers(column: pa.Array) -> bool:
+        try:
+            numbers.parse(column.to_pandas(), table.marks, "")
+        except IdslabError:
+            return False
+        return True
+
+    for at in numeric:
+        if cells[at].type == pa.string() and not are_numbers(cells[at]):
+            words = [x for x in cells[at].unique() if not are_numbers(pa.array([x], pa.string()))]
+            is_damaged = pc.is_in(cells[at], pa.array(words, pa.string()))
+            for row in cells.filter(is_damaged).to_pylist():
+                assert table.sheet.pass_over
+                table.sheet.pass_over(" ".join(map(str, row.values())))
+            cells = cells.filter(pc.invert(is_damaged))
+    return cells
 
 
 def _only_flows(table: Table, cells: pa.Table) -> pa.Table:

@@ -40,6 +40,7 @@ class Sheet:
     ] = ()  # of a capture, once read: when each of its files began, in seconds
     more: Callable[[File], Cells] | None = None  # of text: reads further rows, with no header
     once: bool = False  # of a pipe: what has been read is gone
+    pass_over: Callable[[str], None] | None = None  # of a pipe: takes a row that can't be read
 
     def __post_init__(self) -> None:
         if len(self.header) > MAX_COLUMNS:

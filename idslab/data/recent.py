@@ -40,6 +40,8 @@ COLUMNS = [
     for what in ["flows", *(f"{name}s" for name in counted), *MEASURES]
 ]
 COLUMNS.append("pair_logins")  # the pair's answered calls to one of the `LOGIN_PORTS`
+# The columns that describe machines in general. The others each serve one kind of attack.
+GENERAL = [name for name in COLUMNS if not name.startswith(("service", "pair_logins"))]
 LOGIN_PORTS = [21, 22, 23, 3389, 5900]  # FTP, SSH, Telnet and two remote desktops
 
 

@@ -33,7 +33,6 @@ LOOK_AHEAD = 200_000  # rows. A column with no value by then counts as empty thr
 BATCH = 64  # a network rounds differently in a batch of a few rows, so blocks are filled out
 FEWEST = 3  # strange values that are worth a remark
 SHOWN = 8
-MOST_BAD_TIMES = 100  # in one block of a pipe. With more, the column holds no times at all
 SIMULATED = "This detector was trained on SIMULATED data: its answers say nothing about traffic."
 
 
@@ -55,7 +54,6 @@ class Reading:
             self.source.kept = self.source.kept or detector.columns_
             read_only(self.source, detector.preprocessor_["encode"].medians_)
         self.surveys: dict[str, pd.DataFrame] = {}  # of each file, as `Origin.survey` gives them
-        self._bad_times = 0
         self._directions = defaultdict[str, Direction](Direction)  # of each file
 
     def classified(
@@ -100,7 +98,7 @@ class Reading:
         if not self._converts:
             return blocks
         if self.pipe:
-            return with_past_so_far(self._common(self._timed_rows(blocks, self.pipe)))
+            return with_past_so_far(self._common(self._timed_rows(blocks)))
         return with_whole_past(self._common(blocks), self.source)
 
     def _arriving(self, blocks: Blocks, when_idle: Callable[[float], object]) -> Blocks:
@@ -111,19 +109,19 @@ class Reading:
             if self._time_name:  # today's date may settle what tomorrow's leaves in doubt
                 day_first = is_day_first([named[1][self._time_name]], self.source.layout)
                 self._day_first = self._day_first if day_first is None else day_first
-            yield named
+            if len(named[1]):
+                yield named
 
-    def _timed_rows(self, blocks: Blocks, pipe: Pipe) -> Blocks:
+    def _timed_rows(self, blocks: Blocks) -> Blocks:
         """Pass over a pipe's rows whose time is damaged, as when two lines run together."""
+        pass_over = self.source.first.sheet.pass_over
         for file, block in blocks:
-            if self._time_name:
+            if self._time_name and pass_over:
                 written = block[self._time_name]
                 is_bad = read_times(written, refuse=False, day_first=self._day_first).isna()
-                if is_bad.sum() <= MOST_BAD_TIMES:
-                    for text in written[is_bad]:
-                        pipe.tell(f"{file}: passed over a line whose time is {text[:60]!r}.")
-                    self._bad_times += is_bad.sum()
-                    block = block[~is_bad]
+                for text in written[is_bad]:
+                    pass_over(f"{self._time_name} is {text}")
+                block = block[~is_bad]
             if len(block):
                 yield file, block
 
@@ -153,8 +151,6 @@ class Reading:
         yield harmless_line(detector.benign_)
         yield _threshold_line(detector)
         yield self._gaps_line()
-        if self._bad_times:
-            yield f"Lines passed over, as their time can't be read: {self._bad_times:,}."
         yield from (one_way := self._one_way(self.surveys))
         lines = [f"  {file}: {x}" for file in self.surveys for x in self._unlike(file)]
         if lines:

@@ -588,7 +588,9 @@ plt.show()
 # | [Anomaly detection](10_unseen_attacks.ipynb#10.-Attacks-that-nobody-has-labelled) | Learning what ordinary traffic looks like, and flagging the rest |
 # | [Anomaly score](10_unseen_attacks.ipynb#The-autoencoder) | A number for each flow: the higher, the stranger |
 # | [Area (under a ROC curve), AUC](10_unseen_attacks.ipynb#The-ROC-curve) | The chance that a random attack scores higher than a random benign flow |
+# | [Artefact](13_behaviour_over_time.ipynb#A-row-is-not-an-attempt) | A pattern in data that comes from the way it was measured |
 # | [ATT&CK](14_the_next_network.ipynb#A-day-in-the-life-of-a-bot) | MITRE's catalogue of attackers' aims (tactics), and their ways of reaching them (techniques) |
+# | [Attempt](13_behaviour_over_time.ipynb#A-row-is-not-an-attempt) | One try at opening a connection, with all its retransmissions |
 # | [Attention](03_mlp_as.ipynb#Selective-kernel-attention) | Letting the input set the weights of a blend |
 # | [Attribution](11_explaining_and_evading.ipynb#Integrated-gradients) | One feature's share of a change in the score |
 # | [Autoencoder](10_unseen_attacks.ipynb#The-autoencoder) | A network trained to rebuild its input through a narrow layer |
@@ -725,11 +727,12 @@ plt.show()
 # | [Recall](#A-first-detector) | Of the rows that truly belong to a class, the share that were found |
 # | [Recent past](13_behaviour_over_time.ipynb#The-recent-past) | What the same machines did just before a flow |
 # | [Reconstruction error](10_unseen_attacks.ipynb#The-autoencoder) | How far a rebuilt row is from the original |
-# | [Recording](13_behaviour_over_time.ipynb#One-flow-at-a-time) | A capture or a log: all that was seen at one place, in order of time |
+# | [Recording](13_behaviour_over_time.ipynb#One-flow-at-a-time) | A capture or a log: all that was seen at one place |
 # | [Recurrent network](13_behaviour_over_time.ipynb#A-network-with-a-memory) | A network that reads a sequence one item at a time, with the same weights at each step |
 # | [ReLU](02_lightweight_mlp.ipynb#The-network) | The simplest bend: it keeps a positive number, and turns a negative one into 0 |
 # | [Residual](04_levenberg_marquardt.ipynb#A-problem-small-enough-to-draw) | A prediction minus its target |
 # | [Resolver](13_behaviour_over_time.ipynb#A-tunnel-gets-past-both) | The nearby server that finds the answers to a machine's DNS questions |
+# | [Retransmission](13_behaviour_over_time.ipynb#A-row-is-not-an-attempt) | A packet that is sent again, because no answer came |
 # | [ROC curve](10_unseen_attacks.ipynb#The-ROC-curve) | Recall against the false positive rate, over all thresholds |
 # | [Score (of a flow)](02_lightweight_mlp.ipynb#A-detector-to-keep) | A detector's probability that the flow is an attack of any kind |
 # | [Selective-kernel, SK](03_mlp_as.ipynb#Selective-kernel-attention) | A block that tries several sizes of kernel, and lets each input decide how to blend them |

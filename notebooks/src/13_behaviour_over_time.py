@@ -8,8 +8,8 @@
 # judged one flow at a time. Today we give them a memory. By the end you will be able to
 #
 # - recognise a beacon, password guessing and a scan on a time line;
-# - describe what two machines did just before a flow, in five numbers;
-# - write a GRU, which learns its own summary of a sequence;
+# - tell what a machine did from the way that a meter wrote it down;
+# - describe a pair's recent past in five numbers, or let a GRU learn its own summary;
 # - say what an attacker hides with random delays, with encryption and with a tunnel.
 #
 # **You need** lessons [2](02_lightweight_mlp.ipynb) and [9](09_from_packets_to_alarms.ipynb).
@@ -33,6 +33,7 @@ from idslab.course.diagrams import sequences
 from idslab.course.lesson import start
 from idslab.course.sliders import slider
 from idslab.data import catalogue
+from idslab.data.attempts import attempts
 from idslab.data.captures import packets_of
 from idslab.data.networks import labelled
 from idslab.data.recent import FLOWS, SECONDS
@@ -63,17 +64,17 @@ groups = {
     "imitation beacon": ["beacon"],
     **{name: [name] for name in ["ftp-guessing", "ssh-guessing", "dns-tunnel"]},
 }
-flows = pd.concat(
+logged = pd.concat(
     labelled(paths[name], catalogue.recordings()[name].kind).assign(recording=name, group=group)
     for group, names in groups.items()
     for name in names
 ).sort_values("time", kind="stable", ignore_index=True)
-print(f"{len(flows):,} flows, {flows['recording'].nunique()} recordings, {len(groups)} groups")
+print(f"{len(logged):,} rows, {logged['recording'].nunique()} recordings, {len(groups)} groups")
 
 # %% [markdown]
-# A **pair** is one source and one destination. Here is a typical flow from each of eight busy
-# pairs, with its duration in seconds and its bytes of payload. The code names them, so skip to its
-# table and guess: which are hostile?
+# A **pair** is one source and one destination. Here is a typical row from each of eight busy pairs,
+# with its duration in seconds and its bytes of payload. The code names them, so skip to its table
+# and guess: which are hostile?
 
 # %%
 PAIR = ["recording", "source", "destination"]
@@ -88,11 +89,17 @@ wanted = {
     "G: a fast scan": "recording == 'syn-scan'",
     "H: a slow scan": "recording == 'computer-008' and label == 'Probe'",
 }
-pairs = {
-    name: max((rows for _, rows in flows.query(query).groupby(PAIR)), key=len)
-    for name, query in wanted.items()
-}
-typical = pd.DataFrame({name[0]: pair[SIZES].median() for name, pair in pairs.items()}).T
+
+
+def busiest_pairs(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    return {
+        name: max((rows for _, rows in table.query(query).groupby(PAIR)), key=len)
+        for name, query in wanted.items()
+    }
+
+
+as_logged = busiest_pairs(logged)
+typical = pd.DataFrame({name[0]: pair[SIZES].median() for name, pair in as_logged.items()}).T
 typical.round(2).astype(dict.fromkeys(SIZES[1:], int))
 
 # %% [markdown] slide="Guess first: which of these eight flows are hostile?"
@@ -106,22 +113,79 @@ typical.round(2).astype(dict.fromkeys(SIZES[1:], int))
 # Figure: Beacons (malware's calls home), password guessing and scans all repeat themselves, but so
 # does the harmless time service.
 fig, ax = plt.subplots(figsize=(9, 3.8))
-for row, pair in enumerate(pairs.values()):
+for row, pair in enumerate(as_logged.values()):
     since = (pair["time"] - pair["time"].iloc[len(pair) // 10]).dt.total_seconds()
     colour = plots.BLUE if pair["label"].iloc[0] == "Benign" else plots.RED
     ax.vlines(since[since.between(0, 300)], row - 0.3, row + 0.3, color=colour, lw=1)
-ax.set_yticks(range(len(pairs)), list(pairs))
-ax.set(title="A stroke for each flow (blue: benign, orange: hostile)", xlabel="seconds")
+ax.set_yticks(range(len(as_logged)), list(as_logged))
+ax.set(title="A stroke for each row (blue: benign, orange: hostile)", xlabel="seconds")
 ax.invert_yaxis()
 plt.show()
 
 # %% [markdown]
 # Only A and E are harmless. Malware takes its orders from an attacker's server, which is called
-# **command and control**. Firewalls mostly refuse calls from outside, so the infected machine rings
-# out, again and again. That call is a **beacon**. B and C are real ones. B's server never answers,
-# so it tries in bursts, all day. D is only an imitation: the program `curl`, calling a web server
-# every two seconds. F tries passwords on a file server. G knocks on a thousand ports in five
-# seconds, and H spreads some eight hundred over hours.
+# **command and control**. Firewalls mostly refuse calls from outside, so the infected machine calls
+# the server, again and again. That call is a **beacon**. B and C are real ones. D is only an
+# imitation: the program `curl`, calling a web server every two seconds. F tries passwords on a file
+# server. G tries a thousand ports in five seconds, and H spreads some eight hundred over hours.
+#
+# ## A row is not an attempt
+#
+# B seems to call in bursts of four. Before we explain that, let us check that it is true. A machine
+# picks a new source port for each connection. So we print B's first rows, with their source ports.
+
+# %%
+calls_of_b = as_logged["B: malware calling home"].head(8)
+seconds_in = (calls_of_b["time"] - calls_of_b["time"].min()).dt.total_seconds().round(1)
+first_rows = calls_of_b[["source_port", "packets_out", "packets_back"]].astype(int)
+first_rows.set_index(seconds_in.rename("seconds"))
+
+# %% [markdown] slide="B's first rows: does it call in bursts?"
+# A machine picks a new source port for each connection.
+#
+# {table}
+
+# %% [markdown]
+# Each burst has a single source port, so it is one **attempt** to connect. B's server never
+# answers. When no answer comes, TCP sends its first packet again, and waits twice as long each
+# time. Each repeat is a **retransmission**, or a retry. The operating system does this, and the
+# malware takes no part in it.
+#
+# Zeek waits only five seconds for an answer. Then it writes a row and forgets the connection, so it
+# takes each later retry for a new flow. The bursts are an **artefact**: a pattern that comes from
+# the way we measure. The kit's own meter waits two minutes, and would have written one row.
+#
+# The package's `attempts` undoes this. It joins the unanswered rows that have the same addresses
+# and ports, if they begin within two minutes. From here on, a flow means one whole attempt.
+
+# %% [markdown] slide="A row is not an attempt"
+# - With no answer, TCP sends its first packet again. Each repeat is a **retransmission**.
+# - Zeek gives up after five seconds, and logs each later one as a new flow.
+# - So the bursts are an **artefact** of the meter. We join such rows into one **attempt**.
+
+# %%
+# Figure: Beacon B's rows have gaps of four different lengths, but its attempts are always 80
+# seconds apart. Beacon C's gaps vary either way.
+flows = attempts(logged).reset_index(drop=True)
+pairs = busiest_pairs(flows)
+
+fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.2))
+for ax, name in zip(axes, ["B: malware calling home", "C: other malware calling"], strict=True):
+    for what, pair, style in [("rows", as_logged[name], "x:"), ("attempts", pairs[name], "o-")]:
+        waits = pair["time"].diff().dt.total_seconds().iloc[len(pair) // 10 :].head(24)
+        colour = plots.GREY if what == "rows" else plots.RED
+        ax.plot(waits.to_numpy(), style, color=colour, ms=5, label=f"between {what}")
+    ax.set(title=name, xlabel="24 gaps, one after another", ylabel="gap (seconds)", ylim=(0, None))
+axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
+plt.show()
+
+# %% [markdown]
+# B has no bursts at all. It makes one attempt every 80 seconds, all day. C really is irregular. Its
+# server answers some calls and ignores others, and the wait for the next call depends on which.
+#
+# The rows would have given us a false fact about B. A model trained on them could have learnt
+# Zeek's time-out, and then failed on another meter. When a pattern surprises you, look at the rows
+# behind it, and ask how they were made.
 #
 # ## The recent past
 #
@@ -191,25 +255,27 @@ def draw_window(window_seconds: int = 600) -> None:
         colour = plots.BLUE if pair["label"].iloc[0] == "Benign" else plots.RED
         for ax, what in zip(axes, ["flows", "ports", "irregularity"], strict=True):
             bar = ax.barh(name, past[f"pair_{what}"], color=colour)
-            ax.bar_label(bar, fmt="%.2f" if what == "irregularity" else "%d", padding=3)
+            ax.bar_label(bar, fmt="%.3f" if what == "irregularity" else "%d", padding=3)
             ax.set(xlabel=f"{what} (log scale above 2)", xscale="symlog")
             ax.set_xlim(0, 40 if what == "irregularity" else 9000)
     fig.suptitle(f"The recent past of a typical flow, with a window of {window_seconds:,} s")
 
 
 slider(draw_window, window_seconds=[1, 10, 60, 600, 3600])
-# Figure: Over ten minutes both scans show many ports, and the time service is far more regular than
-# either real beacon.
+# Figure: Over ten minutes both scans show many ports. Beacon B is even more regular than the time
+# service, while beacon C is irregular.
 
 # %% [markdown]
-# The steadiest pair is the innocent one. **NTP**, the protocol by which machines set their clocks,
-# asks about once a minute. The imitation beacon is nearly as steady, while both real ones are
-# ragged. A rule that said "regular means malware" would flag the clock and miss the malware.
+# The steadiest pair is the real beacon B. Next comes a harmless one: **NTP**, the protocol by which
+# machines set their clocks, asks about once a minute. Now try the rule "regular means malware".
+# With a strict limit it catches B and leaves NTP alone, which is a real success. A limit loose
+# enough to catch D flags NTP too, and C passes either way. A steady beat shows that a program is
+# calling. It doesn't show what the program wants.
 #
 # No window suits everything. One second exposes the fast scan, but the slow one needs minutes, and
 # an attacker can always go slower. A long window costs memory, so the package limits both the time
-# and the number of flows. `idslab.recent` does every row at once, and also looks back from each
-# source and destination.
+# and the number of flows. `idslab.recent` does every row at once, and counts a retry with its
+# attempt. It also looks back from each source, each destination, and each port that a source calls.
 
 # %%
 COUNTS = ["pair_flows", "pair_ports", "pair_unanswered", "pair_gap", "pair_irregularity"]
@@ -245,8 +311,9 @@ lesson.check("behaviour.flows_in_window", flows_in_window)
 # %% [markdown]
 # ## A network with a memory
 #
-# Our five numbers lose things: B's bursts of four become just "irregular". Could a network find its
-# own summary? A **recurrent network** reads a sequence one item at a time. It carries a few
+# Our five numbers lose the order of events. C calls again quickly after an answer and slowly after
+# a silence, and all that we keep of this is "irregular". Could a network find its own summary?
+# A **recurrent network** reads a sequence one item at a time. It carries a few
 # numbers, its **state**, from each step to the next, and uses the same weights at every step. Ours
 # reads a pair's last eight flows.
 
@@ -434,8 +501,8 @@ models = {(name, group): fit(name, group) for group in progress(groups, "Groups"
 flagged = share_flagged(X)
 
 # %%
-# Figure: On recordings left out of training, only the counts catch password guessing, the GRU is
-# best on fast scans, and all three can raise many false alarms.
+# Figure: On recordings left out of training, only the counts catch most password guessing, the GRU
+# is best on fast scans, and all three can raise many false alarms.
 fig, axes = plt.subplots(1, 2, figsize=(10, 4.2))
 for ax, side, what in zip(axes, ["hostile", "benign"], ["Caught", "False alarms"], strict=True):
     shares = flagged.loc[side].sort_values("alone")
@@ -458,9 +525,9 @@ plt.show()
 # unanswered. A server that answered would take that clue away.
 #
 # The GRU wins on the fast scans. The counts miss most or all of those, perhaps because they trained
-# on slow ones. But the GRU misses the guessing, and most of `iot-34-1`. We handed the counts the
-# idea of rhythm, while the GRU must discover it from a handful of attacks, which it could as well
-# tell by their sizes. It also sees fewer flows.
+# on slow ones. But the GRU misses most of the guessing, and most of `iot-34-1`. We handed the
+# counts the idea of rhythm, while the GRU must discover it from a handful of attacks, which it
+# could as well tell by their sizes. It also sees fewer flows.
 #
 # None of the three is fit for service: look at the false alarms. Repeating the small groups adds to
 # them, since their attacks resemble ordinary visits. (The false alarms on `iot-42-1` are mostly
@@ -558,14 +625,14 @@ others[0].set_label("each other group")
 axes[0].set_ylabel("share of hostile flows caught")
 axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
-# Figure: Jitter hides the imitation beacon and much of the guessing from the counts, and costs the
-# GRU almost nothing, since it had not caught them.
+# Figure: Strong jitter hides the imitation beacon and much of the guessing from the counts. It
+# costs the GRU nothing, since the GRU had hardly caught them.
 
 # %% [markdown]
-# Jitter takes away much of what the counts had won. The GRU's flat lines are no credit to it: it
-# had hardly caught these three to begin with. The other attacks are caught much as before. Waiting
-# differently doesn't change how many ports you try, or whether anyone answers. The sturdiest clues
-# are those that an attack can't do without.
+# Strong jitter takes away much of what the counts had won. The GRU loses nothing, but only because
+# it had hardly caught these three to begin with. The other attacks are caught much as before.
+# Waiting differently doesn't change how many ports you try, or whether anyone answers. The
+# sturdiest clues are those that an attack can't do without.
 #
 # ### Exercise 3: one long pause
 #
@@ -689,7 +756,9 @@ plt.show()
 #
 # - One flow of password guessing or of a steady beacon looks innocent. Five numbers about the
 #   pair's recent past caught most of the guessing.
-# - Regular doesn't mean hostile. The time service was far steadier than the real malware.
+# - A row is not an attempt. Zeek logged one beacon's retries as bursts, which hid its perfect beat.
+# - Regularity is a clue, and no proof. One real beacon was steadier than the time service, and the
+#   other was irregular.
 # - With so few attacks to learn from, a GRU did no better than the counts, except on fast scans.
 #   Ten groups of attacks are too few to rank the two.
 # - Jitter is nearly free, and removes the clue of rhythm. It leaves the ports tried and the calls
@@ -704,16 +773,18 @@ plt.show()
 # ## Three quick questions
 
 # %% [markdown] tags=["question"]
-# **1.** A device calls the same server every 64 seconds, all day. What does that tell you?
+# **1.** A log shows four unanswered TCP rows in half a minute, all from one source port to one
+# server. This repeats every 80 seconds. What does that tell you?
 #
-# - (a) It is infected, since only a beacon is so regular.
-# - (b) A program is calling, which may well be harmless.
-# - (c) It is clean, since real malware always uses jitter.
+# - (a) The device is infected, since only a beacon is so regular.
+# - (b) A program tries once every 80 seconds, and may be harmless.
+# - (c) A program calls in bursts of four, perhaps to hide its rhythm.
 #
 # <details><summary>Show the answer</summary>
 #
-# **(b).** Rhythm tells programs from people. Clocks and update checks keep a beat, and malware may
-# or may not. You still need to know whom it calls, and why.
+# **(b).** One source port means one attempt, and the other three rows are its retries. The beat
+# tells a program from a person. But clocks and update checks keep a beat too, so you still need to
+# know whom it calls, and why.
 #
 # </details>
 
@@ -751,6 +822,6 @@ plt.show()
 # - PyTorch's manual, under `torch.nn.GRU`, for the equations of the GRU of Cho et al. (2014).
 # - Rescorla 2018, RFC 8446, appendix E.3, on what lengths and timing give away under TLS 1.3.
 # - The README of dnscat2 (iagox86/dnscat2 on GitHub), on how its tunnel travels.
-# - Zeek's manual, under `conn.log`.
+# - Zeek's manual, under `conn.log` and `tcp_attempt_delay`.
 # - The logs, IoT-23 among them, and the imitation beacon are the Stratosphere Laboratory's. The
 #   kit's `data/README.md` credits every recording.

@@ -37,7 +37,7 @@ from idslab.course.lesson import start
 from idslab.data import catalogue
 from idslab.data.common import COUNTS
 from idslab.data.networks import joined, labelled
-from idslab.data.recent import COLUMNS
+from idslab.data.recent import GENERAL
 from idslab.data.splits import TEST
 from idslab.evaluation import plots, scores
 from idslab.models.mlp import LightweightMLPClassifier
@@ -144,10 +144,13 @@ plt.show()
 # %% [markdown]
 # ### Exercise 1: did anybody answer?
 #
-# Three in four of the bot's calls have the history `S`: nobody was there. Given a list of
-# histories, return a list that says for each whether the responder sent anything at all. You will
-# meet other letters, such as `r` for a refusal, and two signs that aren't packets: `-` for no
-# history, and `^` where Zeek swapped the two ends.
+# Three in four of the log's lines about the controller have the history `S`: nobody answered. Many
+# are retries, as in lesson 13, so the share of *attempts* that failed is lower: about three in
+# five.
+#
+# Given a list of histories, return a list that says for each whether the responder sent anything at
+# all. You will meet other letters, such as `r` for a refusal, and two signs that aren't packets:
+# `-` for no history, and `^` where Zeek swapped the two ends.
 
 
 # %% answer="answered"
@@ -169,9 +172,9 @@ lesson.check("networks.answered", answered)
 # - three computers that are open to the internet, and probed from it all day;
 # - two with no attack: a computer's quiet day, and a minute of a busy DNS server.
 #
-# The detector is a small MLP. It sees a flow's size, duration, protocol and recent past, but no
-# address or port. It learns from at most 500 flows of each class in each recording, so that no
-# flood drowns the rest.
+# The detector is a small MLP. It sees a flow's size, duration and protocol, and the recent past of
+# its source, destination and pair. It sees no address or port. It learns from at most 500 flows of
+# each class in each recording, so that no flood drowns the rest.
 
 # %% [markdown] slide="Eleven networks, one detector"
 # - Six infected devices (`iot-`).
@@ -187,7 +190,7 @@ networks, computers = flows["recording"].unique(), everything[kinds == "computer
 
 
 def inputs(rows: pd.DataFrame) -> np.ndarray:
-    amounts = np.log1p(rows[["duration", *COUNTS, *COLUMNS]])
+    amounts = np.log1p(rows[["duration", *COUNTS, *GENERAL]])
     return np.c_[amounts, rows["protocol"] == "tcp", rows["protocol"] == "udp"]
 
 

@@ -37,7 +37,7 @@ from idslab.course.sliders import slider
 from idslab.data import catalogue
 from idslab.data.common import COUNTS
 from idslab.data.networks import joined, labelled
-from idslab.data.recent import COLUMNS, Recent
+from idslab.data.recent import COLUMNS, GENERAL, Recent
 from idslab.evaluation import plots
 from idslab.events import Events, describe, find_events
 from idslab.models.mlp import LightweightMLPClassifier
@@ -104,7 +104,7 @@ tuesday = staged(computer="computer-010", device="iot-34-1")
 # network. The publishers' labels are our answer book, which a real analyst never has.
 
 # %%
-INPUTS = ["protocol", "duration", *COUNTS, *COLUMNS]
+INPUTS = ["protocol", "duration", *COUNTS, *GENERAL]
 others = [x for x in files if not x.startswith(("computer", "iot-34", "iot-42", "iot-44"))]
 stock = joined({x: labelled(paths[x], files[x].kind) for x in others}).dropna(subset="label")
 stock = stock.sample(frac=1, random_state=seed).groupby(["recording", "label"])
@@ -206,7 +206,8 @@ plt.show()
 # ## Tuesday, as it happens
 #
 # A live detector gets flows as they end. We hand it an hour at a time: `Recent` remembers the past,
-# and `Events` keeps the open events.
+# and `Events` keeps the open events. A flow that has not ended yet can't be in another's past. So
+# the alarms may differ a little from those that we get afterwards, from the whole day's log.
 
 # %%
 past, gathering, ended = Recent(), Events(tuesday.columns), []
@@ -217,10 +218,10 @@ for _, block in tuesday.drop(columns=COLUMNS).groupby(tuesday["end"] // 1):
     ended += gathering.add(block[raised], classes[raised], scores[raised])
 events = describe(ended + gathering.close(), detector).sort_values("first")
 
-at_once = find_events(detector, tuesday)
-assert sorted(events["flows"]) == sorted(at_once["flows"]), "Undo your change to the loop."
-print(f"{len(tuesday):,} flows, {events['flows'].sum():,} alarms, {len(events)} events")
-print(f"The budget was {BUDGET}. The package, given the whole day at once, agrees.")
+live, afterwards = events["flows"].sum(), find_events(detector, tuesday)["flows"].sum()
+assert abs(live - afterwards) <= 0.01 * len(tuesday), "Undo your change to the loop."
+print(f"{len(tuesday):,} flows, {live:,} alarms, {len(events)} events. The budget was {BUDGET}.")
+print(f"Given the whole day at once, the package raises {afterwards:,} alarms.")
 
 # %% [markdown] slide="Tuesday, as it happens"
 # We hand the detector an hour of flows at a time:
