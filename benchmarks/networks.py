@@ -1,8 +1,8 @@
-"""Detectors on recordings that they never met: the table in docs/results.md. It needs real data.
+"""Detectors on recordings that they never met: the tables of docs/results/networks.md.
 
 The recordings outside `SET_ASIDE` are left out a quarter at a time, and those scores set the
 threshold. A detector that has learnt from all of them then meets the ones set aside, and some
-simulated flows planted in one of those. About 90 seconds a seed, on one core.
+simulated flows planted in one of those. It needs real data, and 90 seconds a seed on one core.
 """
 
 import argparse
@@ -27,15 +27,16 @@ SET_ASIDE = [
     *["ssh-guessing", "video-meeting", "voice-assistant", "app-eaq", "app-kakaotalk-talk"],
     *["app-netbios", "app-telegram", "app-viber"],
 ]
+OUT = Path(__file__).resolve().parent.parent / "docs" / "results" / "networks.md"
 BENIGN = ["Benign"]
 ONE_PACKET = {"protocol": "tcp", "duration": 0, "packets_out": 1, "packets_back": 0}
 LOGIN = {"duration": 1, "packets_out": 25, "packets_back": 20, "bytes_out": 3e3, "bytes_back": 4e3}
 # Simulated flows from a machine that browses: the seconds between them, and their columns.
 PLANTED = {
-    "a sweep": (0.4, {"destination": [f"10.9.0.{n}" for n in range(1, 201)], "port": 22}),
+    "A sweep": (0.4, {"destination": [f"10.9.0.{n}" for n in range(1, 201)], "port": 22}),
     "ICMPv6 housekeeping": (4, {"destination": "ff02::1", "protocol": "icmp", "port": 0}),
-    "a harmless login every 5 s": (5, {"destination": "10.9.0.1", "port": 22} | LOGIN),
-    "a harmless login every 5 min": (300, {"destination": "10.9.0.1", "port": 22} | LOGIN),
+    "A harmless login every 5 s": (5, {"destination": "10.9.0.1", "port": 22} | LOGIN),
+    "A harmless login every 5 min": (300, {"destination": "10.9.0.1", "port": 22} | LOGIN),
 }
 
 
@@ -53,7 +54,8 @@ def planted_alarms(detector: idslab.Detector, threshold: float, flows: Flows) ->
     return found
 
 
-def portable_alarms(flows: Flows, seed: int) -> dict[str, pd.Series]:
+def portable_alarms(flows: Flows, seed: int, planted: list[dict[str, int]]) -> dict[str, pd.Series]:
+    """Flag every flow. The network's alarms on the simulated ones are added to `planted`."""
     recording = flows.context["recording"]
     aside = recording.isin(SET_ASIDE)
     rest = Flows(flows.features[~aside], flows.labels[~aside], flows.context[~aside], flows.report)
@@ -68,7 +70,8 @@ def portable_alarms(flows: Flows, seed: int) -> dict[str, pd.Series]:
         scores[aside] = detector.alarm_scores(flows.features[aside])
         alarms[name] = scores > threshold
         print(f"Seed {seed}, {name}: threshold {threshold:.3f}", flush=True)
-        print("  Alarms on 200 simulated flows:", planted_alarms(detector, threshold, flows))
+        if name == "networks":
+            planted.append(planted_alarms(detector, threshold, flows))
     return alarms
 
 
@@ -106,28 +109,33 @@ def main() -> None:
     flows = idslab.load("networks", keep_repeats=True)
     paths = zip(catalogue.recordings(), raw_files("networks"), strict=True)
     captures = {name: path for name, path in paths if ".pcap" in path.name}
+    planted: list[dict[str, int]] = []
     runs = [
-        laboratory_alarms(flows, captures, seed) | portable_alarms(flows, seed)
+        laboratory_alarms(flows, captures, seed) | portable_alarms(flows, seed, planted)
         for seed in range(parser.parse_args().seeds)
     ]
     alarms = pd.concat([pd.DataFrame(run, dtype=float) for run in runs], axis=1)
     recording, is_benign = flows.context["recording"], flows.labels.isin(BENIGN)
     names = "`" + recording + "`"
-    print(f"\n| Recording | Class | Flows | {' | '.join(runs[0])} |\n|{'---|' * 7}")
+    lines = [f"| Recording | Class | Flows | {' | '.join(runs[0])} |", f"|{'---|' * 7}"]
 
     def line(title: str, label: str, rows: pd.Series) -> None:
         shares = alarms[rows].mean(skipna=False)
         cells = " | ".join(cell(shares[[name]]) for name in runs[0])
-        print(f"| {title} | {label} | {rows.sum():,} | {cells} |")
+        lines.append(f"| {title} | {label} | {rows.sum():,} | {cells} |")
 
     aside, is_log = recording.isin(SET_ASIDE), ~recording.isin(captures)
     for title, part in {"Set aside": aside, "Left out in turn": ~aside}.items():
-        print(f"| **{title}** |{' |' * 6}")
+        lines.append(f"| **{title}** |{' |' * 6}")
         for label, name in sorted(set(zip(flows.labels[part], names[part], strict=True))):
             line(name, label, (flows.labels == label) & (names == name))
         is_app = part & is_benign & ~is_log & (recording != "dns-server")
         line("All the applications' captures", "Benign", is_app)
         line("All but `iot-42-1`", "Benign", part & is_benign & (recording != "iot-42-1"))
+    lines += ["", "| 200 simulated flows from a machine that browses | networks |", "|---|---|"]
+    lines += [f"| {name} | {cell(x / 200)} |" for name, x in pd.DataFrame(planted).items()]
+    OUT.write_text("\n".join(lines) + "\n", encoding="utf-8")
+    print(f"Wrote {OUT}. Put it on the results page with scripts/results_page.py.")
 
 
 if __name__ == "__main__":

@@ -30,6 +30,21 @@ the [data card](../data/README.md) says how our samples differ from the papers' 
 keeps in step. To report your own runs of all the companions, give it their `--out` folder.
 """
 
+NETWORKS = """
+## The portable detector
+
+`python benchmarks/networks.py` measures [the portable detector](networks.md) on recordings that it
+didn't learn from. Each cell is the percentage of flows flagged: the median of seeds 0 to 4, and the
+range. **These recordings guided its design, so they are no test.**
+
+The second group is left out a quarter at a time, and its harmless flows set the threshold. A
+detector that learnt from that whole group then scores the group set aside, and the simulated flows.
+"forest" is the network's teacher. The CICIDS2017 columns are
+[the detector of one laboratory](captures.md#the-detector-of-one-laboratory), which can't read a
+Zeek log.
+
+"""
+
 RIVALS = """
 Three of the models that the paper's Table 8 quotes, on the same splits as the MLP and a forest,
 with no twins across. LNet-SKD and CL-SKD follow their authors' released code. **The DL-BiLSTM is
@@ -269,7 +284,8 @@ def page(folder: Path = DOCS / "results") -> str:
     written = lightweight_mlp, rivals, mlp_as, levenberg_marquardt, corrected_cicids2017
     sections = {x.__name__: x for x in written}
     sections |= {name: every_metric for name in companions if name not in sections}
-    return INTRO + "".join(section(Results(folder, name)) for name, section in sections.items())
+    papers = "".join(section(Results(folder, name)) for name, section in sections.items())
+    return INTRO + papers + NETWORKS + (DOCS / "results" / "networks.md").read_text("utf-8")
 
 
 def draw_ablation(folder: Path = DOCS / "results") -> plt.Figure:

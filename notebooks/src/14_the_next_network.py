@@ -289,8 +289,8 @@ plt.show()
 
 # %% [markdown]
 # Darker is worse, and on most networks little changes. But on `iot-34-1`, our bot, the MLP misses
-# most of the hostile flows, which sinks the accuracy. On `iot-42-1` both models flag about two
-# benign flows in five. Recall also falls on some of the four networks with under 30 hostile flows,
+# most of the hostile flows, which sinks the accuracy. On `iot-42-1` both models flag about one
+# benign flow in three. Recall also falls on some of the four networks with under 30 hostile flows,
 # though so few say little.
 #
 # The package makes the same splits, for `idslab.compare`:
@@ -340,8 +340,8 @@ lesson.check("networks.mean_false_rate", mean_false_rate)
 # We try it on every network, beside an MLP that learns only from the computers.
 
 # %%
-# Figure: A rule and an MLP that are almost perfect on all three computers both fail on the devices
-# and on the server.
+# Figure: A rule and an MLP that are almost perfect on all three computers both flag the server. On
+# the devices the rule catches nothing, and the MLP raises many false alarms.
 ends = flows.melt("recording", ["source", "destination"])
 own = ends.groupby("recording")["value"].agg(lambda addresses: addresses.mode()[0])
 from_outside = flows["source"] != flows["recording"].map(own)
@@ -361,7 +361,8 @@ plt.show()
 # The worst false alarms in that figure are on the DNS server. Being called by strangers is its job.
 # The MLP never sees `local_orig`, but the recent past holds the same clue: how many different
 # sources have just called this destination? Our first detector, which learnt from ten networks,
-# left the server in peace. Was that because the server *answers*? To find out, we hide its replies,
+# flagged far less of the server's traffic, though the share varies widely with the seed. Was that
+# because the server *answers*? To find out, we hide its replies,
 # as a sensor that sees one direction would.
 
 # %%
@@ -522,18 +523,19 @@ repaired = {
 draw_rates(repaired, f"The later part of each network (median of {len(seeds)} seeds)")
 plt.show()
 # Figure: A local threshold cuts the worst false alarms but blinds us to the bot, more networks find
-# the bot, and fifty labels do both jobs.
+# the bot's flood, and fifty labels cut the false alarms but don't find the flood.
 
 # %% [markdown]
 # What each repair buys, on the two networks that needed one:
 #
-# - *The local threshold* holds false alarms to a few per cent everywhere, and teaches the model
+# - *The local threshold* holds false alarms under 10% everywhere, and teaches the model
 #   nothing. On `iot-34-1` the "quiet" traffic includes calls to the controller's web server, so the
 #   threshold rises above them and we catch almost nothing.
 # - *More networks* bring floods to learn from, and the bot's recall rises to about 90% or more.
-#   They can't know what is ordinary on `iot-42-1`, whose false alarms stay.
-# - *Fifty labels* help on both. But none of the bot's fifty is a flood, so finding it was a bonus.
-#   And if the calls to port 4975 were malware, we have just taught the detector to ignore it.
+#   They can't know what is ordinary on `iot-42-1`, where most false alarms stay.
+# - *Fifty labels* remove those false alarms. But if the calls to port 4975 were malware, we have
+#   just taught the detector to ignore it. And the bot's flood stays hidden. It came later, so none
+#   of the fifty shows it.
 #
 # Where the detector was already quiet, aiming at 1% lowers the threshold, and *adds* false alarms.
 #
@@ -549,8 +551,8 @@ plt.show()
 # - *A local threshold* buys quiet. But the bot's "quiet" traffic includes calls to its controller,
 #   so we then catch almost nothing.
 # - *More networks* bring floods to learn from. They can't know what is ordinary on `iot-42-1`.
-# - *Fifty labels* help on both. But if the doubtful calls were malware, we have just taught the
-#   detector to ignore it.
+# - *Fifty labels* teach what is ordinary here, and no attack that is still to come. If the doubtful
+#   calls were malware, we have just taught the detector to ignore it.
 
 
 # %% answer="worth_asking"
@@ -672,7 +674,7 @@ plt.show()
 # - We met four causes: a shortcut that similar networks share, a busy server, a new kind of attack,
 #   and labels in doubt.
 # - A local threshold buys quiet, and can hide an infection. More networks buy new kinds of attack.
-#   Fifty labels bought both, and are only as good as the labeller.
+#   Fifty labels buy quiet too, and are only as good as the labeller. No one repair did both jobs.
 # - The uncertainty is over networks, and eleven is a small sample.
 
 # %% [markdown]

@@ -196,11 +196,13 @@ ax.axhline(BUDGET, color="black", ls="--", lw=1, label=f"budget: {BUDGET} events
 ax.set(title=f"Monday's work: we choose {threshold}", xlabel="threshold", ylabel="in the day")
 ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
-# Figure: As the threshold rises the alarms fall steadily, but the events fall and then climb again.
+# Figure: As the threshold rises the alarms fall steadily. The events fall, climb far above the
+# budget, and fall again.
 
 # %% [markdown]
 # Past a point, a higher threshold makes *more* work. While most of the probes raise alarms, they
-# form one crowd that lasts all day. When only some do, it breaks into many small events.
+# form one crowd that lasts all day. When only some do, it breaks into many small events. They
+# fall again only when the threshold is so high that most probes are missed.
 # `Detector.choose_threshold` counts false alarms and can't see this, so measure the queue itself.
 #
 # ## Tuesday, as it happens
@@ -309,8 +311,8 @@ waits["alarmed"] = scored.query("hostile and alarm").groupby(["label", "destinat
 waits["read"] = waits["alarmed"].clip(lower=9).mask(waits["alarmed"] > 17, 24 + 9)
 
 # %%
-# Figure: The detector notices each sustained attack within seconds, and then the alarm waits for
-# hours.
+# Figure: The detector notices each sustained attack within seconds or minutes, and then the alarm
+# waits for hours.
 fig, ax = plt.subplots(figsize=(9, 3.2))
 ax.axvspan(9, 17, color=plots.GREY, alpha=0.15, label="the analyst is at work")
 for (label, _), (flows, began, alarmed, read) in waits.iterrows():
@@ -326,7 +328,7 @@ plt.show()
 
 # %% [markdown]
 # Of these attacks, only stray single flows go unnoticed. The hours are an accident of our staging,
-# but an eight-hour shift always leaves sixteen uncovered. A better model would save seconds, and a
+# but an eight-hour shift always leaves sixteen uncovered. A better model would save minutes, and a
 # telephone that rings for the right events would save hours. (Our times take each flow as known
 # the moment it ends. On a live pipe the meter first waits to be sure that it is over, so add about
 # two minutes to every "alarm after".)
@@ -512,19 +514,19 @@ highest = max(trials["Harmless flows"].max(), untaught["Harmless flows"], 0.01)
 axes[2].set(title="Harmless flows (note the scale)", ylim=(0, 1.2 * highest))
 axes[2].legend(title=f"median and range of {len(seeds)} seeds", loc="lower center")
 plt.show()
-# Figure: Even honest dismissals cost recall on the calls that get an answer, and decoys take most
-# of the rest. A limit on each verdict's rows is no reliable defence.
+# Figure: Honest dismissals cut the false alarms at a small cost in recall. A few hundred decoys can
+# hide most of the calls home, unless each verdict's rows are limited.
 
 # %% [markdown]
-# With no decoys, retraining does little for Tuesday's false alarms (right), which mostly come from
-# a device that Monday never saw. Yet it loses many of the answered calls (left), which are the ones
-# that can carry orders: a dismissal speaks for every flow that looks like it. With a hundred decoys
-# or more, typically few are still caught. The unanswered calls (middle) would still give this
-# malware away, but only because its controller is so often down.
+# With no decoys, retraining removes about a third of Tuesday's false alarms (right). It also loses
+# a few of the calls home, because a dismissal applies to every flow that looks like it. A hundred
+# decoys or more do real harm. How much depends on the seed, as the wide bands show. In the worst
+# runs, most of the answered calls are missed (left), and those are the calls that can carry orders.
 #
 # Your verdict was *right*: the decoys harmed nobody. But the attacker chose what you would be right
-# about. With the limit, seeds differ widely, but five rows are often enough to do the damage. So
-# test each new detector on a fixed set of known attacks, and keep the old one to go back to.
+# about. The limit of five rows prevents most of the damage here, since all our decoys go to one
+# server and get one verdict. An attacker who calls sixty servers gets sixty verdicts. So also test
+# each new detector on a fixed set of known attacks, and keep the old one to go back to.
 #
 # ### Exercise 3: one verdict, one vote
 #
@@ -658,8 +660,9 @@ plt.show()
 # and have someone to ring. The college must accept the mistakes that the trial showed.
 #
 # I would retrain when drift or my verdicts call for it, not every night. Any resident can send
-# decoys, and limiting each verdict's rows won't stop them. So a new detector must catch a fixed
-# set of known attacks as well as the old one, which I keep so that I can go back.
+# decoys, and can get past a limit on each verdict's rows by calling many servers. So a new detector
+# must catch a fixed set of known attacks as well as the old one, which I keep so that I can go
+# back.
 #
 # These flows show when people are at home and what they visit. Before starting I need the college's
 # written authority and its data protection officer's advice, and the residents must be told. I
@@ -671,10 +674,10 @@ plt.show()
 #
 # - Over twenty thousand alarms made a few dozen events. A higher threshold could make more work, so
 #   budget in events.
-# - The detector took seconds to notice an attack, and the alarm then waited for hours.
+# - The detector took seconds or minutes to notice an attack, and the alarm then waited for hours.
 # - Without labels we saw a broken sensor, but not discreet malware.
-# - Retraining on dismissals cost recall. One verdict on some decoys then hid most of the malware's
-#   answered calls.
+# - Retraining on dismissals cut the false alarms, and cost a little recall. One verdict on some
+#   decoys could hide most of the malware's calls. A limit on each verdict's rows helped.
 # - A narrow block did most of the good with little of the harm.
 # - Even a count of flows describes a person's day.
 #
