@@ -10,9 +10,11 @@ import nbformat
 import pandas as pd
 import psutil
 import pytest
+from click.testing import CliRunner
 from nbformat.v4 import new_code_cell, new_notebook
 
 from idslab.data import catalogue, fetch, practice
+from idslab_tools.cli import main
 
 ROOT = Path(__file__).resolve().parent.parent
 BIN = Path(sysconfig.get_path("scripts"))
@@ -83,6 +85,11 @@ def command(*arguments, cwd=None, **options):
     return subprocess.run(
         list(map(str, arguments)), cwd=cwd, capture_output=True, encoding="utf-8", **options
     )
+
+
+def invoke(*arguments, **options):
+    """Run the command in this process."""
+    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False, **options)
 
 
 def idslab_command(*arguments, cwd=None, **options):

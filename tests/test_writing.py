@@ -2,12 +2,18 @@
 
 import os
 import stat
+from concurrent.futures import ThreadPoolExecutor
+from io import BytesIO
+from threading import Barrier
 
 import pandas as pd
 import pytest
+from conftest import invoke
 
+import idslab
+from idslab.data.captures import capture_files
 from idslab.errors import IdslabError
-from idslab_files import as_text, replacing
+from idslab_files import Pipe, as_text, replacing
 from idslab_tools.commands import output
 from idslab_tools.terminal import printable
 
@@ -55,6 +61,80 @@ def test_a_file_saved_during_the_run_is_kept(tmp_path):
     with pytest.raises(IdslabError, match="was not replaced"):
         write_blocks(blocks(), COLUMNS, tmp_path / "out")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
+
+
+def watching(out):
+    return output.writing(COLUMNS, out, Pipe(BytesIO(), "pipe", print))
+
+
+def assert_not_replaced(out):
+    before = out.read_bytes()
+    with pytest.raises(IdslabError, match="written from a pipe"):
+        write_blocks([ROWS], COLUMNS, out)
+    assert out.read_bytes() == before
+
+
+@pytest.mark.parametrize("earlier", [b"", WRITTEN, WRITTEN[:-1], WRITTEN[:-2]])
+def test_what_a_watch_wrote_is_never_replaced(earlier, save):
+    with watching(out := save(earlier)) as write:
+        assert_not_replaced(out)
+        write(ROWS.assign(a=2))
+        assert_not_replaced(out)
+    assert_not_replaced(out)
+    assert_not_replaced(save(out.read_bytes(), "copy.csv"))
+    assert_not_replaced(save(out.read_bytes()[:-2], "crashed.csv"))
+    assert pd.read_csv(out).to_numpy().tolist() == ([[1, "x"], [2, "x"]] if earlier else [[2, "x"]])
+    assert idslab.read(out).equals(idslab.read(save(pd.read_csv(out), "plain.csv")))
+
+
+def test_nor_by_a_run_that_began_before_the_watch(tmp_path):
+    def blocks():
+        with watching(tmp_path / "out") as write:
+            write(ROWS.assign(a=2))
+        yield ROWS
+
+    with pytest.raises(IdslabError, match="written from a pipe"):
+        write_blocks(blocks(), COLUMNS, tmp_path / "out")
+    assert pd.read_csv(tmp_path / "out")["a"].tolist() == [2]
+
+
+@posix
+def test_a_watch_starts_its_file_again_once_that_is_moved(tmp_path):
+    with watching(out := tmp_path / "out") as write:
+        write(ROWS)
+        out.rename(moved := tmp_path / "moved")
+        write(ROWS.assign(a=2))
+    assert [pd.read_csv(x)["a"].tolist() for x in (moved, out)] == [[1], [2]]
+
+
+def test_watches_that_share_a_file_leave_one_header_and_whole_rows(tmp_path):
+    together, out = Barrier(4), tmp_path / "out"
+
+    def watch(number):
+        block = pd.DataFrame({"a": [number] * 500, "b": str(number) * 99 + "x"})
+        together.wait()
+        with watching(out) as write:
+            for _ in range(20):
+                write(block)
+
+    with ThreadPoolExecutor(4) as threads:
+        list(threads.map(watch, range(4)))
+    rows = pd.read_csv(out, skip_blank_lines=False).value_counts(dropna=False)
+    assert rows.to_dict() == {(n, str(n) * 99 + "x"): 10_000 for n in range(4)}
+
+
+@pytest.mark.parametrize("option", ["flows", "--out", "--events"])
+def test_the_commands_replace_a_files_output_and_keep_a_pipes(option, tmp_path):
+    capture, saved, out = capture_files("practice")["syn-scan"], tmp_path / "d", tmp_path / "out"
+    table = idslab.read(capture)[["Flow Duration", "Total Bwd packets"]]
+    labels = table["Total Bwd packets"].map({0: "Scan", 1: "Benign"})
+    idslab.Detector(idslab.LMClassifier(2, 3, random_state=0)).fit(table, labels).save(saved)
+    command = ["flows", "--out", out] if option == "flows" else ["detect", saved, option, out]
+    assert [invoke(*command, capture).exit_code for _ in range(2)] == [0, 0]
+    rows = len(pd.read_csv(out))
+    assert invoke(*command, "-", input=capture.read_bytes()).exit_code == 0
+    assert "written from a pipe" in invoke(*command, capture).output
+    assert len(pd.read_csv(out)) == 2 * rows > 0
 
 
 def test_two_runs_have_a_draft_each(tmp_path):

@@ -3,7 +3,7 @@
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 
 from idslab.errors import IdslabError
 from idslab_files import EXCEL_MARK, Pipe, csv_text, holds_work, replacing
+from idslab_tools.commands.growing import FILE_END, WATCH_END, GrowingFile, is_from_a_watch
 from idslab_tools.terminal import printable, say
 
 ROWS_ON_SCREEN = 10
@@ -27,10 +28,10 @@ def check_replaceable(
     """Stop unless `out` is free, or begins as this command's earlier output would."""
     if out is None or not holds_work(out):
         return
-    header = csv_text([columns]).encode()
+    headers = tuple((_header(columns) + end).encode() for end in (FILE_END, WATCH_END))
     with out.open("rb") as stream:
-        start = stream.read(len(header) + 3).removeprefix(EXCEL_MARK.encode())
-    if not start.startswith(header) or any(map(out.samefile, inputs)):
+        start = stream.read(len(headers[0]) + 3).removeprefix(EXCEL_MARK.encode())
+    if not start.startswith(headers) or any(map(out.samefile, inputs)):
         raise IdslabError(
             f"{out} exists and is not an earlier output with these columns, so it was not "
             "replaced. Move it, or choose another name."
@@ -42,31 +43,40 @@ def writing(columns: Sequence[str], out: Path | None, pipe: Pipe | None = None) 
     """Give a function that writes some columns of a block, to `out` or to standard output.
 
     `out` appears only when it is whole. But a `pipe` has no end and can't be read again, so its
-    rows go into `out` as they come, after those of any earlier run.
+    rows go into `out` as they come, after those of any earlier run, and no later run replaces them.
     """
-    check_replaceable(out, columns)
-    header = csv_text([columns])
+    end = WATCH_END if pipe else FILE_END
     if out is None and sys.stdout.isatty():
         yield _first_rows(columns)
     elif out is None:
-        yield from _as_csv(columns, header, partial(_print, pipe))
+        yield from _as_csv(columns, end, partial(_print, pipe))
+    elif out.exists() and not out.is_file():  # a device or a named pipe holds nothing to lose
+        with out.open("w", encoding="utf-8-sig", newline="", buffering=1) as stream:
+            yield from _as_csv(columns, end, stream.write)
     elif pipe:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        start = _line_end(out) if holds_work(out) else EXCEL_MARK + header
-        with out.open("a", encoding="utf-8", newline="", buffering=1) as stream:  # flushes lines
-            stream.write(start)
-            yield from _as_csv(columns, "", stream.write)
+        check_replaceable(out, columns)
+        with closing(GrowingFile(out, _header(columns))) as file:
+            file.add("")  # it is a watch's from the start, even if the first row is hours away
+            yield lambda block: file.add(_lines(block, columns, end))
     else:
-        with replacing(out) as draft, draft.open("w", encoding="utf-8-sig", newline="") as stream:
-            yield from _as_csv(columns, header, stream.write)
-            check_replaceable(out, columns)  # a long run leaves time to save something there
+        _check_nothing_is_lost(out, columns)
+        with replacing(out) as draft:
+            with draft.open("w", encoding="utf-8-sig", newline="") as stream:
+                yield from _as_csv(columns, end, stream.write)
+            _check_nothing_is_lost(out, columns)  # a long run leaves time to save something there
 
 
-def _line_end(path: Path) -> str:
-    """Return what it takes to finish a file's last line, which a crash may have cut short."""
-    with path.open("rb") as stream:
-        stream.seek(-1, os.SEEK_END)
-        return "" if stream.read() == b"\n" else "\r\n"
+def _check_nothing_is_lost(out: Path, columns: Sequence[str]) -> None:
+    check_replaceable(out, columns)
+    if is_from_a_watch(out):
+        raise IdslabError(
+            f"{out} was written from a pipe, or changed by another program. Its rows can't be made "
+            "again, so it was not replaced. Move it, or choose another name."
+        )
+
+
+def _header(columns: Sequence[str]) -> str:
+    return csv_text([columns]).removesuffix(FILE_END)
 
 
 def _print(pipe: Pipe | None, text: str) -> None:
@@ -80,10 +90,12 @@ def _print(pipe: Pipe | None, text: str) -> None:
         pipe.stop()
 
 
-def _as_csv(columns: Sequence[str], header: str, put: Callable[[str], object]) -> Iterator[Write]:
+def _as_csv(columns: Sequence[str], end: str, put: Callable[[str], object]) -> Iterator[Write]:
+    header = _header(columns) + end
+
     def write(block: pd.DataFrame) -> None:
         nonlocal header  # it waits for the first block, so that a refusal prints nothing
-        put(header + _lines(block, columns))
+        put(header + _lines(block, columns, end))
         header = ""
 
     yield write
@@ -101,10 +113,10 @@ def _first_rows(columns: Sequence[str]) -> Write:
     return write
 
 
-def _lines(block: pd.DataFrame, columns: Sequence[str]) -> str:
+def _lines(block: pd.DataFrame, columns: Sequence[str], end: str) -> str:
     """Do as `csv_text` does, a column at a time."""
     cells = [_cells(block[name]).fill_null("") for name in columns]
-    return "\r\n".join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""])
+    return end.join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""])
 
 
 def _cells(column: pd.Series) -> pa.Array:
