@@ -23,6 +23,7 @@ _KINDS = {
         r"|\d{1,4}[-/.]\d{1,2}[-/.]\d{2,4}([ t].*)?|.*\b\d\d:\d\d:\d\d\b.*"  # dates
         r"|.*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*\W.*\d:\d\d.*"
         r"|1\d{9}(\d{3}){0,3}([.,]\d+)?"  # the time since 1970, in seconds or finer
+        r"|.*\S@[\w-]+(\.[\w-]+)+>?"  # e-mail addresses
     ),
     "hex": r"([\da-f]{2})*(\d[a-f]|[a-f][\da-f])([\da-f]{2})*",
     "long hex": r"0x[\da-f]{4,}",

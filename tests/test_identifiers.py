@@ -1,10 +1,14 @@
 """Columns that tell which row it is are context, whatever they are called. All rows are made up."""
 
+import zipfile
+
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import invoke
 
 import idslab
+from idslab.data.tools import is_named, layouts
 from idslab_files import text
 
 ROWS = 400
@@ -27,6 +31,7 @@ MARKS = {
     "clock of a log": lambda rng, n: np.arange(n) / 2 + rng.normal(0, 0.7, n),
     "hash": lambda rng, n: rng.integers(0, 2**32, n),
     "checksum": lambda rng, n: [f"{x:#06x}" for x in rng.integers(0, 2**16, n)],
+    "e-mail": lambda rng, n: rng.choice(["ada@example.org", "Grace <g.h@mail.example.org>"], n),
     "summary": lambda rng, n: [
         f"{x} > 443 [ACK] Seq={x} Len=0" if x % 3 else "Application Data"
         for x in rng.integers(0, 150, n)
@@ -104,3 +109,56 @@ def test_known_by_name_too(name):
 def test_and_not_by_a_name_that_is_only_alike(name):
     table = table_with(name, lambda rng, n: rng.integers(0, 9, n))
     assert name in idslab.clean(table, label="label").features
+
+
+def names_of_people(rng, n):
+    return rng.choice(["ada", "grace", "edsger"], n)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("user", "USERNAME", "User Name", "src_user", "suser", "cs-username", "usr", "user2"),
+        *("TargetUserName", "source.user.full_name", "userPrincipalName", "user.name.keyword"),
+        *("account", "Account_Name", "sAMAccountName", "acct", "account_number", "userid"),
+        *("E-Mail", "email_address", "mailfrom", "rcptto", "sender", "issuer_email", "hash_user"),
+        *("login", "Logon", "src_login", "login_name", "user_login", "failed_login_user"),
+        *("owner", "device_owner", "employee", "first_name", "Surname", "created_by", "Usuário"),
+    ],
+)
+def test_a_column_that_names_people_is_context(name):
+    table = table_with(name, names_of_people)
+    flows = idslab.clean(table, label="label")
+    assert list(flows.features) == ["pkts"] and list(flows.context) == [name]
+    assert name in idslab.clean(table, label="label", keep=[name]).features
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        *("is_guest_login", "Is_Host_Login", "is_ftp_login", "num_failed_logins", "logged_in"),
+        *("failed_login", "login_attempts", "logon_type", "IsNewUser", "has_account", "num_user"),
+        *("users", "user_count", "bytes_per_user", "account_age", "email_size", "srv_count"),
+    ],
+)
+def test_a_measurement_of_people_is_a_feature(name):
+    table = table_with(name, lambda rng, n: rng.integers(0, 9, n))
+    assert name in idslab.clean(table, label="label").features
+
+
+def test_no_declared_feature_is_named_like_context():
+    """So a dataset's columns stay features in a table that has only a few of them."""
+    named = {x for layout in layouts().values() for x in layout.features if is_named(x, "context")}
+    assert not named
+
+
+@pytest.mark.parametrize("keep", [[], ["--keep", "user"]])
+def test_nobody_is_named_in_a_detector_or_its_header_unless_kept(keep, save, tmp_path):
+    saved, header = tmp_path / "d", tmp_path / "d.h"
+    file = save(table_with("user", names_of_people))
+    invoke("train", file, "--label", "label", "--epochs", 1, "--out", saved, *keep)
+    invoke("export", saved, "--out", header)
+    with zipfile.ZipFile(saved) as archive:
+        assert (b"edsger" in archive.read("detector.json")) == bool(keep)
+    assert ("edsger" in header.read_text(encoding="utf-8")) == bool(keep)
+    assert invoke("detect", saved, file).exit_code == 0
