@@ -246,16 +246,16 @@ def evaluate(detector: Path, as_json: bool, **options: Any) -> None:
 
 @main.command()
 @click.argument("detector", type=FILE)
-@click.argument("files", nargs=-1, required=True)
+@reads_labels
 @click.option("--false-alarms-a-day", type=POSITIVE, required=True, help="The budget.")
 @click.option("--flows-a-day", type=POSITIVE, help="Default: worked out from the flows' times.")
+@click.option("--surely-quiet", is_flag=True, help="Go on though the flows look like attacks.")
 @click.option("--out", type=FILE, required=True, help="Where to save the calibrated detector.")
-def calibrate(detector: Path, **options: Any) -> None:
+def calibrate(detector: Path, as_json: bool, **options: Any) -> None:
     """Set a detector's threshold on a network's own quiet traffic."""
     from idslab_tools.commands.calibrate import calibrate
 
-    _end_tidily()
-    calibrate(detector, say=say, **options)
+    _report(partial(calibrate, detector, **options), as_json)
 
 
 @main.command()

@@ -7,16 +7,15 @@ import dpkt
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, simulated
+from conftest import ROOT, invoke, simulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
-from test_commands import invoke, traffic
 
 import idslab
 from idslab.data.captures import capture_files
 from idslab_files import text
-from idslab_tools.commands.calibrate import SILENCE, watched
+from idslab_tools.commands.flow_times import SILENCE, watched
 
 NOON = 1893585600  # 2030-01-02 12:00:00 UTC
 
@@ -125,7 +124,9 @@ def test_a_catalogue_label_is_scored_as_its_family(save, tmp_path):
 
 
 def test_train_prints_only_json(save, tmp_path):
-    data = save(traffic())
+    rng, scan = np.random.default_rng(0), np.arange(300) % 3 == 0
+    sizes = np.where(scan, rng.uniform(0, 60, 300), rng.uniform(500, 9000, 300)).round(2)
+    data = save(pd.DataFrame({"bytes": sizes, "verdict": np.where(scan, "=Scan", "Benign")}))
     done = invoke(
         "train", data, "--label", "verdict", "--out", tmp_path / "d", "--model", "lm", "--json"
     )

@@ -1,23 +1,18 @@
 """`idslab evaluate`: a saved detector's alarms on labelled flows, file by file."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from idslab.data.classes import Labels, choose_benign
-from idslab.data.clean import drop_unlabelled
 from idslab.data.columns import select_columns
-from idslab.data.tools import has_word
-from idslab.data.twins import category, fingerprints
+from idslab.data.twins import fingerprints
 from idslab.detector import Detector
-from idslab.errors import IdslabError
 from idslab.evaluation.scores import wilson_interval
 from idslab.progress import progress
-from idslab_files import Source
+from idslab_tools.commands.labelling import read_labelling
 from idslab_tools.commands.reading import Reading
 
 LEGEND = (
@@ -37,15 +32,12 @@ def evaluate(
     """Print a table for each file and for them all, and return the same figures."""
     detector = Detector.load(saved)
     reading = Reading(detector, files, label=label, needs_label=True)
-    labels = _labels(reading.source, label is not None, relabel)
-    kept = drop_unlabelled(labels.tidied.to_frame("label")).dropna()
-    if kept.empty:
-        raise IdslabError("Every label is left out, so there is nothing to score.")
-    class_of = {name: _class_of(name, labels, detector) for name in sorted(kept["label"].unique())}
-    harmless = _harmless(class_of, labels, detector, benign)
+    labelling = read_labelling(reading.source, detector, label, benign, relabel)
+    labels, harmless, class_of = labelling.labels, labelling.harmless, labelling.class_of
     say(f"Harmless labels: {', '.join(harmless) or 'none'}. Every other label is an attack.")
 
-    rows = kept.join(pd.concat(_answers(reading, len(labels.tidied)), ignore_index=True))
+    answers = pd.concat(_answers(reading, len(labels)), ignore_index=True)
+    rows = labels.dropna().to_frame("label").join(answers)
     own_class = rows["label"].astype("str").map(class_of)
     rows["named"] = (rows["predicted"] == own_class).astype("boolean").mask(own_class.isna())
     rows["harmless"] = rows["label"].isin(harmless)
@@ -55,7 +47,7 @@ def evaluate(
         "threshold": detector.threshold_,
         "harmless": harmless,
         "unseen": [name for name, known in class_of.items() if known is None],
-        "left_out": len(labels.tidied) - len(rows),
+        "left_out": len(labels) - len(rows),
         "files": by_file,
         "all": _scores(rows),
         "notes": [*reading.source.notes_on_files, *reading.remarks()],
@@ -63,41 +55,6 @@ def evaluate(
     for line in _lines(result):
         say(line)
     return result
-
-
-def _labels(source: Source, own: bool, relabel: Mapping[str, str | None]) -> Labels:
-    """Read the labels alone, so that a doubt about them stops us before the long part."""
-    column = str(source.first.label)
-    source = replace(source, roles={column: "label"}, notes=[])
-    written = pd.concat((block[column] for _, block in source.blocks()), ignore_index=True)
-    return Labels(source, written.astype("category"), own, relabel)
-
-
-def _class_of(label: str, labels: Labels, detector: Detector) -> str | None:
-    """Find a label among the detector's classes: itself, or else its family in the catalogue."""
-    schemes = labels.dataset.schemes.values() if labels.dataset else []
-    names = [label, *(name for x in schemes for name, members in x.items() if label in members)]
-    classes = {category(name): str(name) for name in detector.classes_}
-    return next((classes[category(name)] for name in names if category(name) in classes), None)
-
-
-def _harmless(
-    class_of: dict[str, str | None], labels: Labels, detector: Detector, named: list[str] | None
-) -> list[str]:
-    """Choose as `train` does, and add the labels that the detector was taught are harmless."""
-    chosen = choose_benign(class_of, named, labels.column)
-    if named or not detector.benign_:
-        return chosen
-    taught = [x for x, known in class_of.items() if known in list(map(str, detector.benign_))]
-    doubtful = [x for x in chosen if class_of[x] and x not in taught]
-    if not (chosen or taught or labels.dataset):
-        doubtful = [x for x, known in class_of.items() if not (known or has_word(x, "hostile"))]
-    if doubtful:
-        raise IdslabError(
-            f"It is unclear whether these are harmless: {', '.join(map(repr, doubtful[:8]))}. Name "
-            "every harmless label with --benign. If none is, say so with --relabel LABEL=Attack."
-        )
-    return sorted({*chosen, *taught})
 
 
 def _answers(reading: Reading, expected: int) -> Iterator[pd.DataFrame]:

@@ -1,0 +1,44 @@
+"""When flows began, and for how long their network was watched."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from idslab.data.common import read_times
+from idslab.data.tools import is_named
+from idslab.errors import IdslabError
+from idslab_files import Source
+
+DAY = 86_400  # seconds
+SILENCE = 3600  # with no new flow for longer than this, we take it that nobody was watching
+
+
+def start_seconds(flows: pd.DataFrame) -> np.ndarray:
+    """Return when each flow began, in seconds since 1970, shape (rows,)."""
+    names = [x for kind in ("start", "time") for x in flows if is_named(x, kind)]
+    if not names:
+        raise IdslabError("There is no column of times.")
+    return np.asarray((read_times(flows[names[0]]) - pd.Timestamp(0)).dt.total_seconds())
+
+
+def by_piece(source: Source, times: Iterable[list[np.ndarray]]) -> Iterator[np.ndarray]:
+    """Part the files of a rotated capture again: one of them may be missing."""
+    for table, blocks in zip(source.tables, times, strict=True):
+        seconds = np.concatenate(blocks)
+        piece = np.searchsorted(table.sheet.starts, seconds + 1e-6)
+        yield from (seconds[piece == number] for number in np.unique(piece))
+
+
+def watched(files: Iterable[np.ndarray]) -> float:
+    """Count the seconds that some files cover, given each one's times. Overlaps count once."""
+    starts, ends = [], []
+    for times in files:
+        if times.max() < -DAY:  # times of day with no date fall in 1900, and go round at midnight
+            times = np.unwrap(times, period=DAY)
+        times = np.unique(times)
+        is_silence = np.diff(times) > SILENCE
+        starts.append(times[np.r_[True, is_silence]])
+        ends.append(times[np.r_[is_silence, True]])
+    start, end = np.sort(np.concatenate(starts)), np.sort(np.concatenate(ends))
+    return float(end[-1] - start[0] - (start[1:] - end[:-1]).clip(min=0).sum())
