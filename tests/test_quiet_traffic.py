@@ -37,6 +37,9 @@ QUIET = log(6000, 80_000)
 ATTACKS = {
     "port scan": log(150, 9, False, **{"id.resp_h": "10.0.0.1", "id.resp_p": range(150)}),
     "sweep": log(150, 900, False, **{"id.resp_h": machines(range(150))}),
+    "block scan": log(
+        400, 90, False, **{"id.resp_h": machines(range(20)) * 20, "id.resp_p": np.arange(400) // 20}
+    ),
     "probes": log(
         60,
         3000,

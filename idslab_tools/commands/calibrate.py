@@ -33,7 +33,7 @@ class Scored:
 
     quiet: pd.DataFrame  # each harmless flow's `score`, and whether it is `flagged`
     attacks: dict[str, pd.DataFrame]  # the same, for each label of an attack
-    tries: pd.DataFrame  # the harmless flows that it suspects, and that got no answer
+    tries: pd.DataFrame  # the harmless flows that got no answer
     times: dict[str, list[np.ndarray]]  # of each file's blocks
 
 
@@ -120,7 +120,7 @@ def _score(reading: Reading, labelling: Labelling | None, needs_times: bool) -> 
         done += len(block)
         parts.append(pd.DataFrame({"score": scores, "flagged": flagged, "quiet": quiet}))
         suspected = flagged | (scores > 0.5)  # an earlier threshold may be hiding attacks already
-        tries.append(unanswered(block, suspected & quiet))
+        tries.append(unanswered(block, suspected, quiet))
         if needs_times:
             times[file].append(_seconds(block, file))
     rows = pd.concat(parts, ignore_index=True)

@@ -1,7 +1,7 @@
 """Tell when supposedly quiet traffic plainly holds attacks.
 
-Many alarms are no sign of that: they are why one calibrates. So we count what the flagged flows
-did, which needs no detector.
+Many alarms are no sign of that: they are why one calibrates. So we count what the flows did,
+which needs no detector.
 """
 
 import numpy as np
@@ -11,19 +11,18 @@ from idslab.data.common import common
 from idslab.errors import IdslabError
 from idslab_tools.commands.flow_times import start_seconds
 
-TARGETS = 100  # pairs of an address and a port that one machine tries in an hour: a scan
+SWEEP = 100  # addresses that one machine tries on one port in an hour
+TARGETS = 250  # pairs of an address and a port, likewise. A program for calls may try 160
 PORTS = 50  # of one machine that are tried in an hour. A broadcast or a dead server has a few
 FLOOD = 1000  # flows to one machine in a minute
 NEARLY_SURE = 0.99
 ENDS = ["source", "destination", "port"]
 
 
-def unanswered(block: pd.DataFrame, chosen: np.ndarray) -> pd.DataFrame:
-    """Return the `ENDS` and `seconds` of the chosen flows with no answer, if the meter tells."""
-    if not chosen.any():
-        return pd.DataFrame()
+def unanswered(block: pd.DataFrame, suspected: np.ndarray, quiet: np.ndarray) -> pd.DataFrame:
+    """Describe a block's `quiet` flows that got no answer. Not every table tells which they are."""
     try:
-        flows = common(block)[chosen]
+        flows = common(block)
         seconds = start_seconds(flows)
     except IdslabError:
         return pd.DataFrame()
@@ -34,7 +33,9 @@ def unanswered(block: pd.DataFrame, chosen: np.ndarray) -> pd.DataFrame:
     back = flows["bytes_back"].where(has_payload, flows["packets_back"])
     # A flood may have millions of flows, and hashes take less room than addresses.
     ends = {name: pd.util.hash_pandas_object(flows[name], index=False) for name in ENDS}
-    return pd.DataFrame(ends).assign(seconds=seconds)[back == 0]
+    # Much harmless UDP expects no answer, but a TCP connection does.
+    is_call = suspected & (flows["protocol"] == "tcp")
+    return pd.DataFrame(ends).assign(seconds=seconds, is_call=is_call)[quiet & (back == 0)]
 
 
 def why_not_quiet(scores: np.ndarray, tries: pd.DataFrame, allowed: float) -> str | None:
@@ -42,27 +43,26 @@ def why_not_quiet(scores: np.ndarray, tries: pd.DataFrame, allowed: float) -> st
 
     Args:
         scores: Of all the flows, shape (rows,).
-        tries: What `unanswered` gives for those that the detector suspects.
+        tries: What `unanswered` gives for them.
         allowed: How many of the flows the budget lets pass the threshold.
     """
-    if (counted := _in_scans_and_floods(tries)) > allowed:
+    if len(tries) and (counted := _in_scans_and_floods(tries)) > allowed:
         return f"{counted:,} of them are part of a scan or a flood, and got no answer"
-    if len(tries) > max(allowed, len(scores) / 2):
-        return f"{len(tries):,} of them got no answer and look hostile, as malware's calls do"
+    if len(tries) and (calls := tries["is_call"].sum()) > max(allowed, len(scores) / 2):
+        return f"{calls:,} of them are suspect connections with no answer, as malware's calls are"
     if (sure := int((scores > NEARLY_SURE).sum())) > max(allowed, len(scores) / 5):
         return f"either {sure:,} of them are attacks, or the detector is sure of them and wrong"
     return None
 
 
 def _in_scans_and_floods(tries: pd.DataFrame) -> int:
-    if tries.empty:
-        return 0
     tries = tries.assign(
         hour=tries["seconds"] // 3600,
         minute=tries["seconds"] // 60,
         target=tries.groupby(["destination", "port"]).ngroup(),
     )
+    sweeps = tries.groupby(["source", "port", "hour"])["target"].transform("nunique") >= SWEEP
     scans = tries.groupby(["source", "hour"])["target"].transform("nunique") >= TARGETS
     probes = tries.groupby(["destination", "hour"])["port"].transform("nunique") >= PORTS
     floods = tries.groupby(["destination", "minute"])["port"].transform("size") >= FLOOD
-    return int((scans | probes | floods).sum())
+    return int((sweeps | scans | probes | floods).sum())
