@@ -7,14 +7,15 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ROOT, simulated
-from test_commands import invoke
+from conftest import ROOT, invoke, simulated
 
 import idslab
 from idslab.data.captures import capture_files
+from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError
 from idslab.explanation import baseline_of
 from idslab.models.autoencoder import Autoencoder, AutoencoderClassifier
+from idslab_tools.commands.benign_only import periods
 
 
 def ordinary(rows, seed=0):
@@ -54,16 +55,52 @@ def test_it_saves_evaluates_calibrates_and_detects_like_any_other(save, tmp_path
     assert set(pd.read_csv(tmp_path / "a.csv")["predicted"][1000:]) == {"Anomaly"}
 
 
-def test_the_threshold_is_set_on_whole_stretches_that_it_did_not_learn(save, tmp_path):
-    table = ordinary(400).drop(columns="ts")
+def test_the_threshold_is_set_on_whole_periods_that_it_did_not_learn(save, tmp_path):
+    table = ordinary(402).drop(columns="ts")
     train(save(table), out=tmp_path / "d")
-    half, scores = table.index // 40 % 2 == 0, []
-    for rows in half, ~half:
+    table, scores = table.iloc[fingerprints(table).argsort()], []
+    for third in range(3):
+        held = table.index // 134 == third
         model = AutoencoderClassifier(epochs=10, random_state=0)
-        other = idslab.Detector(model, "log").fit(table[rows])
-        scores += list(other.alarm_scores(table[~rows]))
+        scores += list(idslab.Detector(model, "log").fit(table[~held]).alarm_scores(table[held]))
     detector = idslab.Detector.load(tmp_path / "d")
     assert detector.threshold_ == pytest.approx(sorted(scores)[-5], rel=1e-3)
+
+
+def test_the_order_of_timed_rows_changes_nothing(save, tmp_path):
+    table = ordinary(300)
+    table = pd.concat([table, table[:40].assign(ts=table["ts"][:40] + 2500)])  # some come again
+    found = set()
+    for rows in table, table[::-1], table.sample(frac=1, random_state=0):
+        train(save(rows), out=tmp_path / "d")
+        detector = idslab.Detector.load(tmp_path / "d")
+        found.add((detector.threshold_, *detector.alarm_scores(table)))
+    assert len(found) == 1
+
+
+def test_periods_go_by_time_and_else_by_the_files_order():
+    table = ordinary(300).assign(y="Benign").sample(frac=1, random_state=0)
+    assert list(periods(idslab.clean(table, label="y"))) == list(table.index // 100)
+    for untimed in table.drop(columns="ts"), table.assign(ts=0), table.assign(ts="soon"):
+        assert list(periods(idslab.clean(untimed, label="y"))) == list(np.arange(300) // 100)
+
+
+def test_a_few_lost_packets_are_no_anomaly_but_a_scan_is(save, tmp_path):
+    def browsing(rows, seed, lost=()):
+        rng = np.random.default_rng(seed)
+        table = ordinary(rows, seed).rename(columns={"ts": "time", "proto": "protocol"})
+        packets, size = table.pop("packets"), table.pop("bytes")
+        table = table.assign(source="192.0.2.1", port=443, packets_out=packets, bytes_out=size)
+        table["destination"] = [f"198.51.100.{n}" for n in rng.integers(30, size=rows)]
+        is_answered = ~table.index.isin(lost)
+        return table.assign(packets_back=packets * is_answered, bytes_back=size * is_answered)
+
+    train(save(browsing(900, 0, range(0, 900, 30))), "--portable", out=tmp_path / "d")
+    detector = idslab.Detector.load(tmp_path / "d")
+    after_the_loss = detector.predict(browsing(400, 1, range(200, 212)))[212:262]
+    assert (after_the_loss == "Anomaly").sum() < 5
+    scan = browsing(200, 2, range(200)).assign(port=range(200), destination="198.51.100.1")
+    assert (detector.predict(scan) == "Anomaly").mean() > 0.9
 
 
 def test_a_score_is_the_lessons_error_on_the_lessons_inputs(tmp_path):

@@ -6,20 +6,24 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 
 import idslab
 from idslab.data.flows import Flows
 from idslab.data.splits import join_twins
-from idslab.data.tools import has_word
+from idslab.data.twins import fingerprints
 from idslab.detector import BENIGN
 from idslab.errors import IdslabError
 from idslab.repeats import copies
 from idslab.thresholds import smallest_budget, threshold_within
 from idslab_files import Source, match
+from idslab_tools.commands.flow_times import start_seconds
+from idslab_tools.commands.labelling import plainly_hostile
 
 BUDGET = 10_000  # false alarms in a million flows: lesson 10's 1%
 FEWEST = 100  # different rows
-STRETCHES = 10  # of rows, in the files' order
+PERIODS = 3  # with only two, half the traffic is new to each model, and the threshold ends too high
+NARROWEST = 1  # range of a column's logarithm: what min-max gives to one that never varies
 NO_LABEL = "(no label)"
 
 
@@ -36,8 +40,7 @@ def label_the_rest(source: Source) -> str:
 def marked_hostile(rows: pd.DataFrame) -> np.ndarray:
     """Find the rows of supposedly quiet traffic whose `label` plainly says otherwise: (rows,)."""
     for name in match(["label"], rows).values():
-        hostile = [x for x in rows[name].unique() if has_word(x, "hostile")]
-        return np.asarray(rows[name].isin([x for x in hostile if not has_word(x, "negation")]))
+        return np.asarray(rows[name].isin(plainly_hostile(rows[name].dropna().unique())))
     return np.zeros(len(rows), bool)
 
 
@@ -55,40 +58,81 @@ def harmless_rows(flows: Flows, benign: list[str], say: Callable[[str], None]) -
     return replace(flows, **{part: getattr(flows, part)[kept] for part in parts})
 
 
-def fit_to_harmless(
-    flows: Flows, epochs: int | None, seed: int, say: Callable[[str], None]
-) -> tuple[idslab.Detector, dict[str, Any]]:
-    """Train on all the rows. Set the threshold on each half, as the other half's model scores it.
+def periods(flows: Flows) -> np.ndarray:
+    """Give each row its period of time, from 0 to `PERIODS` - 1, shape (rows,). They are equal."""
+    prints = fingerprints(flows.features)
+    try:
+        seconds = start_seconds(flows.context)
+    except IdslabError:
+        seconds = np.zeros(len(flows))
+    if len(np.unique(seconds)) < PERIODS:  # the files' order is then the best clock that we have
+        seconds = np.arange(len(flows))
+    # A row that stands for several flows has the time of whichever was read first. So that the
+    # files' order decides nothing, its fingerprint places it instead.
+    is_single = flows.repeats.to_numpy() == 1
+    place = pd.Series(seconds).where(is_single).rank(pct=True).where(is_single, prints / 2**64)
+    rank = np.lexsort((prints, place)).argsort()
+    return join_twins(rank * PERIODS // len(flows), flows.features)
 
-    Neighbouring flows are much alike, so the halves are made of whole stretches. And every row
-    takes part: a fifth of them would miss the rare bursts that make most false alarms.
+
+def fit_autoencoder(X: pd.DataFrame, repeats: pd.Series, epochs: int, seed: int) -> idslab.Detector:
+    """Train one autoencoder. A common column that hardly varied is not stretched.
+
+    Min-max scaling gives every column the same range. If 0 to 4% of a machine's recent flows went
+    unanswered, then after a few lost packets its next 50 flows would all lie far outside it.
     """
     from idslab.models.autoencoder import AutoencoderClassifier  # it imports torch
 
-    X, repeats = flows.features, flows.repeats
-    half = join_twins(np.arange(len(X)) * STRETCHES // len(X) % 2, X) == 1
-    if len(X) < FEWEST or half.sum() < FEWEST / 4:
+    model = AutoencoderClassifier(epochs=epochs, random_state=seed)
+    if X.attrs.get("layout") != "common":  # in unknown units, a small range may be a wide one
+        return idslab.Detector(model, "log").fit(X, repeats=repeats)
+    # `fit` learns the scale and the network together. We widen the one, and then replace the other.
+    detector = idslab.Detector(clone(model).set_params(epochs=1), "log").fit(X, repeats=repeats)
+    scale = detector.preprocessor_["scale"]
+    scale.partial_fit([scale.data_min_ + NARROWEST])
+    inputs = detector.inputs(X).repeat(copies(repeats, len(X)), axis=0)
+    detector.model, detector.model_ = clone(model), model.fit(inputs, np.full(len(inputs), BENIGN))
+    return detector
+
+
+def fit_to_harmless(
+    flows: Flows, epochs: int | None, seed: int, say: Callable[[str], None]
+) -> tuple[idslab.Detector, dict[str, Any]]:
+    """Train on all the rows. Set the threshold on each period, as a model of the others scores it.
+
+    Traffic changes from hour to hour, and the detector will meet hours that it never saw. Short
+    stretches that are held out have their like on both sides, and give too low a threshold. Every
+    row takes part: a fifth of them would miss the rare bursts that make most false alarms.
+    """
+    order = fingerprints(flows.features).argsort()  # the same batches, in whatever order rows came
+    X, repeats, period = (
+        flows.features.iloc[order],
+        flows.repeats.iloc[order],
+        periods(flows)[order],
+    )
+    if len(X) < FEWEST or np.bincount(period, minlength=PERIODS).min() < FEWEST / PERIODS / 2:
         raise IdslabError(
             f"Learning what is ordinary takes {FEWEST} different harmless flows, and these have "
             f"{len(X.drop_duplicates())}. Give it more: a day's traffic or longer is best."
         )
-    say(f"Training an autoencoder on {len(X):,} rows, and one on each half to set the threshold.")
+    say(f"Training an autoencoder on {len(X):,} rows, and {PERIODS} more to set the threshold.")
     epochs = epochs or min(200, max(5, 200_000 // int(copies(repeats, len(X)).sum())))
 
     def fitted(rows: np.ndarray) -> idslab.Detector:
-        model = AutoencoderClassifier(epochs=epochs, random_state=seed)
-        return idslab.Detector(model, "log").fit(X[rows], repeats=repeats[rows])
+        return fit_autoencoder(X[rows], repeats[rows], epochs, seed)
 
-    scores = np.concatenate([fitted(rows).alarm_scores(X[~rows]) for rows in (half, ~half)])
+    held = [period == number for number in range(PERIODS)]
+    scores = np.concatenate([fitted(~rows).alarm_scores(X[rows]) for rows in held])
     detector, budget = fitted(np.ones(len(X), bool)), max(BUDGET, smallest_budget(len(X)))
     detector.threshold_, detector.budget_ = threshold_within(scores, budget, 1e6), (budget, 1e6)
 
     flagged = int((scores > detector.threshold_).sum())
     alarms = int(repeats[detector.predict(X) != BENIGN].sum())
-    mark, too_few = " (simulated data)" * detector.simulated_, budget > BUDGET
+    mark = " (simulated data)" if detector.simulated_ else ""
+    too_few = " They are too few to aim at 1%." if budget > BUDGET else ""
     say(
-        f"\nHeld out a half at a time, {flagged:,} of the {len(X):,} rows pass the threshold{mark}"
-        f"{'. They are too few to aim at 1%' * too_few}.\n"
+        f"\nHeld out a period at a time, {flagged:,} of the {len(X):,} rows pass the threshold"
+        f"{mark}.{too_few}\n"
         f"The saved detector flags {alarms:,} of the {repeats.sum():,} flows that it learnt from.\n"
         "Expect more as the traffic changes, and far more on another network. For fewer, see\n"
         "`idslab calibrate`. Nothing here shows what it catches: try `idslab evaluate`."
