@@ -61,16 +61,13 @@ def harmless_rows(flows: Flows, benign: list[str], say: Callable[[str], None]) -
 def periods(flows: Flows) -> np.ndarray:
     """Give each row its period of time, from 0 to `PERIODS` - 1, shape (rows,). They are equal."""
     prints = fingerprints(flows.features)
-    try:
-        seconds = start_seconds(flows.context)
-    except IdslabError:
-        seconds = np.zeros(len(flows))
-    if len(np.unique(seconds)) < PERIODS:  # the files' order is then the best clock that we have
-        seconds = np.arange(len(flows))
+    seconds = pd.Series(start_seconds(flows.context), flows.repeats.index)
+    if seconds.nunique() < PERIODS:  # the files' order is then the best clock that we have
+        seconds[:] = np.arange(len(flows))
     # A row that stands for several flows has the time of whichever was read first. So that the
-    # files' order decides nothing, its fingerprint places it instead.
-    is_single = flows.repeats.to_numpy() == 1
-    place = pd.Series(seconds).where(is_single).rank(pct=True).where(is_single, prints / 2**64)
+    # files' order decides nothing, its fingerprint places it, like any other row with no time.
+    place = seconds.where(flows.repeats == 1).rank(pct=True)
+    place = np.where(place.isna(), prints / 2**64, place)
     rank = np.lexsort((prints, place)).argsort()
     return join_twins(rank * PERIODS // len(flows), flows.features)
 

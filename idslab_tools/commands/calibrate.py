@@ -16,7 +16,7 @@ from idslab.errors import IdslabError
 from idslab.evaluation.scores import wilson_interval
 from idslab.progress import progress
 from idslab.thresholds import FEWEST_ABOVE, threshold_within
-from idslab_tools.commands.flow_times import DAY, by_piece, start_seconds, watched
+from idslab_tools.commands.flow_times import DAY, by_piece, watched
 from idslab_tools.commands.known_attacks import known_attacks
 from idslab_tools.commands.labelling import Labelling, label_column, plain_labelling, read_labelling
 from idslab_tools.commands.not_quiet import unanswered, why_not_quiet
@@ -122,17 +122,21 @@ def _score(reading: Reading, labelling: Labelling | None, needs_times: bool) -> 
         suspected = flagged | (scores > 0.5)  # an earlier threshold may be hiding attacks already
         tries.append(unanswered(block, suspected, quiet))
         if needs_times:
-            times[file].append(_seconds(block, file))
+            times[file].append(_seconds(reading, block, file))
     rows = pd.concat(parts, ignore_index=True)
     attacks = {str(x): part for x, part in rows.groupby(labelling.attacks)} if labelling else {}
     return Scored(rows[rows["quiet"]], attacks, pd.concat(tries, ignore_index=True), times)
 
 
-def _seconds(block: pd.DataFrame, file: str) -> np.ndarray:
+def _seconds(reading: Reading, block: pd.DataFrame, file: str) -> np.ndarray:
+    """Return when each flow began, in seconds since 1970, shape (rows,)."""
     try:
-        return start_seconds(block)
+        seconds = reading.times(block) / 1e6
     except IdslabError as error:
-        raise IdslabError(f"{file}: {error} {BY_HAND}") from error
+        raise IdslabError(f"{file}: {error} Or else: {BY_HAND}") from error
+    if len(untimed := block.index[np.isnan(seconds)]):
+        raise IdslabError(f"{file} has no time that can be read in row {untimed[0]:,}. {BY_HAND}")
+    return seconds
 
 
 def _say_flows(scored: Scored, say: Say) -> None:

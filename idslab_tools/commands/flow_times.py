@@ -5,21 +5,26 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from idslab.data.common import read_times
-from idslab.data.tools import is_named
-from idslab.errors import IdslabError
+from idslab.data.times import is_day_first, read_times
+from idslab.events import microseconds, time_column
 from idslab_files import Source
 
 DAY = 86_400  # seconds
 SILENCE = 3600  # with no new flow for longer than this, we take it that nobody was watching
 
 
+def likely_day_first(flows: pd.DataFrame) -> bool:
+    """Read 7/4/2010 as 7 April unless another date forbids it: this is only to sort and count."""
+    name = time_column(flows.columns)
+    return name is None or is_day_first([flows[name]]) is not False
+
+
 def start_seconds(flows: pd.DataFrame) -> np.ndarray:
-    """Return when each flow began, in seconds since 1970, shape (rows,)."""
-    names = [x for kind in ("start", "time") for x in flows if is_named(x, kind)]
-    if not names:
-        raise IdslabError("There is no column of times.")
-    return np.asarray((read_times(flows[names[0]]) - pd.Timestamp(0)).dt.total_seconds())
+    """Return when each flow began, in seconds since 1970 or NaN, shape (rows,)."""
+    if (name := time_column(flows.columns)) is None:
+        return np.full(len(flows), np.nan)
+    times = read_times(flows[name], refuse=False, day_first=likely_day_first(flows))
+    return microseconds(times) / 1e6
 
 
 def by_piece(source: Source, times: Iterable[list[np.ndarray]]) -> Iterator[np.ndarray]:

@@ -7,9 +7,9 @@ which needs no detector.
 import numpy as np
 import pandas as pd
 
-from idslab.data.common import common
+from idslab.data.common import timed
 from idslab.errors import IdslabError
-from idslab_tools.commands.flow_times import start_seconds
+from idslab_tools.commands.flow_times import likely_day_first, start_seconds
 
 SWEEP = 100  # addresses that one machine tries on one port in an hour
 TARGETS = 250  # pairs of an address and a port, likewise. A program for calls may try 160
@@ -22,11 +22,8 @@ ENDS = ["source", "destination", "port"]
 def unanswered(block: pd.DataFrame, suspected: np.ndarray, quiet: np.ndarray) -> pd.DataFrame:
     """Describe a block's `quiet` flows that got no answer. Not every table tells which they are."""
     try:
-        flows = common(block)
-        seconds = start_seconds(flows)
+        flows = timed(block, likely_day_first(block))
     except IdslabError:
-        return pd.DataFrame()
-    if not set(ENDS) <= set(flows):
         return pd.DataFrame()
     # A closed TCP port sends a reset, so an answer is payload. ICMP's payload is not counted.
     has_payload = flows["protocol"].isin(["tcp", "udp"])
@@ -35,7 +32,8 @@ def unanswered(block: pd.DataFrame, suspected: np.ndarray, quiet: np.ndarray) ->
     ends = {name: pd.util.hash_pandas_object(flows[name], index=False) for name in ENDS}
     # Much harmless UDP expects no answer, but a TCP connection does.
     is_call = suspected & (flows["protocol"] == "tcp")
-    return pd.DataFrame(ends).assign(seconds=seconds, is_call=is_call)[quiet & (back == 0)]
+    tries = pd.DataFrame(ends).assign(seconds=start_seconds(flows), is_call=is_call)
+    return tries[quiet & (back == 0)]
 
 
 def why_not_quiet(scores: np.ndarray, tries: pd.DataFrame, allowed: float) -> str | None:
