@@ -5,6 +5,7 @@ python benchmarks/next_half.py
 
 import json
 import tempfile
+from functools import cache
 from pathlib import Path
 
 import pandas as pd
@@ -17,14 +18,20 @@ from idslab_tools.cli import main
 CHOSE = ["quiet-day", "computer-008", "computer-010", "computer-011", "iot-20-1", "iot-34-1"]
 CHOSE += ["dns-server"]
 SET_ASIDE = ["iot-8-1", "iot-21-1", "iot-42-1"]
+ATTACKS = ["udp-scan", "snmp-reflection"]  # from other networks
 SEEDS = range(5)
 LABELS = ["--label", "verdict", "--benign", "Benign", "--json"]
 
 
+@cache
+def read(name: str) -> pd.DataFrame:
+    file = catalogue.recordings()[name]
+    return idslab.read(fetch.fetch_into(file.folder, [file])[0])
+
+
 def halves(name: str) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Cut a recording at the time of its middle harmless flow."""
-    file = catalogue.recordings()[name]
-    table = idslab.read(fetch.fetch_into(file.folder, [file])[0])
+    table = read(name).copy()
     label = table.pop("label") if "label" in table else pd.Series("Benign", table.index)
     table["verdict"] = label.astype("str").str.split().str[0]
     time = table["ts" if "ts" in table else "Timestamp"]
@@ -48,7 +55,9 @@ def measure(name: str, folder: Path) -> str:
         run("train", first, "--benign-only", "--portable", "--seed", seed, "--out", saved)
         labels = run("evaluate", saved, second)["all"]["labels"]
         shares.append({label: 100 * counts["share"] for label, counts in labels.items()})
-    table = pd.DataFrame(shares).reindex(columns=["Benign", "Malicious"])
+        detector = idslab.Detector.load(saved)
+        shares[-1] |= {x: 100 * (detector.predict(read(x)) != "Benign").mean() for x in ATTACKS}
+    table = pd.DataFrame(shares).reindex(columns=["Benign", "Malicious", *ATTACKS])
     cells = [
         f"{x.median():.1f} ({x.min():.1f} to {x.max():.1f})" if x.notna().any() else "-"
         for _, x in table.items()
@@ -57,7 +66,7 @@ def measure(name: str, folder: Path) -> str:
 
 
 if __name__ == "__main__":
-    print("| Log | Harmless flows | Of those, % flagged | Of the attacks, % flagged |")
+    print(f"| Log | Harmless flows | % flagged | % of its attacks | {' | '.join(ATTACKS)} |")
     for name in CHOSE + SET_ASIDE:
         with tempfile.TemporaryDirectory() as folder:
             print(measure(name, Path(folder)), flush=True)

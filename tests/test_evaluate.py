@@ -171,12 +171,19 @@ def test_the_budget_is_kept_and_nothing_else_changes(saved, save):
     ],
 )
 def test_times_are_read_as_each_tool_writes_them(name, form, saved, save):
-    table = quiet(start=NOON + 11 * 3600)  # across midnight
+    table = quiet(start=NOON + (11 * 24 + 11) * 3600)  # across midnight, and 13/01 is no month
     seconds = table.pop("ts")
     times = pd.to_datetime(seconds, unit="s").dt.strftime(form) if form else seconds * 1000
     logged = {"timestamp": "2030-01-01"} if name == "flow.start" else {}
     calibrate(saved, save(table.assign(**logged, **{name: times})))
     assert idslab.Detector.load(saved.with_name("new")).budget_ == (100, 721 * 12)
+
+
+def test_an_ambiguous_date_is_not_guessed(saved, save):
+    table = quiet().assign(
+        ts=lambda x: pd.to_datetime(x["ts"], unit="s").dt.strftime("%d/%m/%Y %T")
+    )
+    assert re.search("ambiguous.*--flows-a-day", calibrate(saved, save(table)).output)
 
 
 def test_gaps_between_files_are_not_watched_time(saved, save):

@@ -24,6 +24,7 @@ BUDGET = 10_000  # false alarms in a million flows: lesson 10's 1%
 FEWEST = 100  # different rows
 PERIODS = 3  # with only two, half the traffic is new to each model, and the threshold ends too high
 NARROWEST = 1  # range of a column's logarithm: what min-max gives to one that never varies
+HIGHEST = 0.95  # this score is an error of 19 times that which 1% of the training rows pass
 NO_LABEL = "(no label)"
 
 
@@ -121,9 +122,13 @@ def fit_to_harmless(
     held = [period == number for number in range(PERIODS)]
     scores = np.concatenate([fitted(~rows).alarm_scores(X[rows]) for rows in held])
     detector, budget = fitted(np.ones(len(X), bool)), max(BUDGET, smallest_budget(len(X)))
-    detector.threshold_, detector.budget_ = threshold_within(scores, budget, 1e6), (budget, 1e6)
-
+    detector.threshold_ = threshold_within(scores, budget, 1e6)
+    if detector.origin_.layout == "common":
+        # A log's first flows have no past, so they are strange to the model that lacks their
+        # period. In a short log they are over 1% of it, and would lift the threshold above scans.
+        detector.threshold_ = min(detector.threshold_, HIGHEST)
     flagged = int((scores > detector.threshold_).sum())
+    detector.budget_ = max(budget, round(1e6 * flagged / len(X))), 1e6
     alarms = int(repeats[detector.predict(X) != BENIGN].sum())
     mark = " (simulated data)" if detector.simulated_ else ""
     too_few = " They are too few to aim at 1%." if budget > BUDGET else ""
