@@ -10,6 +10,7 @@ import torch
 from conftest import ROOT, invoke, simulated
 
 import idslab
+from idslab.data import traffic
 from idslab.data.captures import capture_files
 from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError
@@ -95,10 +96,11 @@ def test_a_few_lost_packets_are_no_anomaly_but_a_scan_is(save, tmp_path):
         is_answered = ~table.index.isin(lost)
         return table.assign(packets_back=packets * is_answered, bytes_back=size * is_answered)
 
-    train(save(browsing(900, 0, range(0, 900, 30))), "--portable", out=tmp_path / "d")
+    train(save(browsing(900, 0, range(60, 900, 30))), "--portable", out=tmp_path / "d")
     detector = idslab.Detector.load(tmp_path / "d")
-    after_the_loss = detector.predict(browsing(400, 1, range(200, 212)))[212:262]
-    assert (after_the_loss == "Anomaly").sum() < 5
+    after_the_loss = idslab.recent(browsing(400, 1, range(200, 212)))[212:262]
+    assert detector.inputs(after_the_loss).max() < 2  # those of training run from 0 to 1
+    assert (detector.predict(after_the_loss) == "Anomaly").sum() < 5
     scan = browsing(200, 2, range(200)).assign(port=range(200), destination="198.51.100.1")
     assert (detector.predict(scan) == "Anomaly").mean() > 0.9
 
@@ -140,6 +142,12 @@ def test_flows_labelled_as_attacks_are_never_taken_as_ordinary(save, tmp_path):
     done = invoke("calibrate", out, file, "--false-alarms-a-day", 500, "--out", out)
     assert "attacks: 40 flows" in done.output
     assert set(idslab.Detector.load(out).predict(floods(9))) == {"Anomaly"}
+
+
+def test_nor_are_they_in_the_common_columns(tmp_path):
+    log = traffic.stand_in("computer-010", "computer")
+    harmless = (idslab.read(log)["label"] == "Benign").sum()
+    assert train(log, "--portable", out=tmp_path / "d")["all_flows"]["flows"] == harmless
 
 
 @pytest.mark.slow

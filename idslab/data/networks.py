@@ -23,7 +23,7 @@ def joined(tables: Mapping[str, pd.DataFrame], label: str | None = "label") -> p
     for name, table in tables.items():
         flows = recent(table if "recording" in table else table.assign(recording=name))
         parts.append(flows.iloc[time_order(facts_of(flows))])
-    wanted = ["recording", *CONTEXT, *FEATURES, *COLUMNS, label]
+    wanted = ["recording", *CONTEXT, *FEATURES, *COLUMNS, label or "label"]
     whole = pd.concat([part.filter(wanted) for part in parts], ignore_index=True)
     is_simulated = any(table.attrs.get("source") == "practice" for table in tables.values())
     whole.attrs = {"source": "practice" if is_simulated else "real", "layout": "common"}
