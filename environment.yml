@@ -16,6 +16,7 @@ dependencies:
   - jupyterlab>=4.2,<5
   - jupytext>=1.16,<2
   - latex2mathml>=3.77,<4
+  - lazy-loader>=0.4,<1
   - matplotlib-base>=3.9,<4
   - nbconvert>=7.16.5,<8
   - nbformat>=5.10,<6

@@ -1,7 +1,6 @@
 """`Detector`: a raw table in, classes out. It holds everything that was learnt from the data."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -12,17 +11,21 @@ import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, clone
 from sklearn.utils import Tags
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
+from sklearn.utils.validation import (
+    check_consistent_length,
+    check_is_fitted,
+    column_or_1d,
+    has_fit_parameter,
+)
 
 from idslab import explanation, storage
-from idslab.data.classes import choose_benign
+from idslab.data import simulated, tools
 from idslab.data.columns import as_table, select_columns
 from idslab.data.common import common
+from idslab.data.harmless import sure_benign, without_remark
 from idslab.data.prepare import input_blocks, inputs_of, make_preprocessor
 from idslab.data.recent import COLUMNS, recent
-from idslab.data.tools import is_named
-from idslab.data.twins import category
-from idslab.errors import IdslabError
+from idslab.errors import IdslabError, unknown
 from idslab.origin import Origin, empty_among, refuse_empty
 from idslab.repeats import copies
 from idslab.thresholds import threshold_within
@@ -42,8 +45,8 @@ class Detector(ClassifierMixin, BaseEstimator):
         benign: The class of harmless traffic, or a list of them, if the labels leave any doubt.
 
     After `fit`: `model_`, `preprocessor_`, `columns_`, `classes_`, `benign_`, `origin_` (what its
-    training rows were like), and `simulated_` (whether they were practice data). `threshold_` and
-    its `budget_` are None until `choose_threshold` sets them.
+    training rows were like), and `simulated_` (whether this process had met practice data).
+    `threshold_` and its `budget_` are None until `choose_threshold` sets them.
     """
 
     model: Any
@@ -60,38 +63,57 @@ class Detector(ClassifierMixin, BaseEstimator):
         *,
         validation: tuple | None = None,
         repeats: Any = None,
+        layout: str | None = None,
     ) -> Self:
         """Learn from a table (rows, columns) and its classes (rows,). Every column is a feature.
 
         An autoencoder takes harmless rows, and no classes.
 
         Args:
-            monitor, validation: A table and its classes, to be scaled and passed to the model.
+            monitor: A table and its classes, whose scores go into a network's history.
+            validation: A table and its classes, by which a network stops its training early.
             repeats: How many flows each row stands for, as in `flows.repeats`, shape (rows,).
+            layout: The meter, as in `flows.report.layout`. By default the columns' names tell.
         """
-        table, about_labels = as_table(X), getattr(y, "attrs", {})
-        if getattr(self.model, "harmless_only", False):
-            if y is not None:
-                raise IdslabError("An autoencoder learns from harmless rows alone: call fit(X).")
-            y, self.harmless_ = np.full(len(table), BENIGN), [BENIGN]
-        else:
-            y = _checked_labels(table, y)
-            self.harmless_ = _harmless(np.unique(y), self.benign, about_labels)
-        self.preprocessor_ = make_preprocessor(len(y), self.scaling, self.text, self.prune)
+        watched = _to_watch(self.model, monitor=monitor, validation=validation)
+        if layout and layout not in tools.layouts():
+            raise unknown("layout", layout, tools.layouts())
+        table = as_table(X)
+        labels, self.harmless_ = self._labels_and_harmless(table, y)
+
         self.n_features_in_ = table.shape[1]
-        self.preprocessor_.fit(table, y)
-        typical = explanation.typical(self, table, np.isin(y, self.harmless_))
-        rows = None if repeats is None else np.repeat(np.arange(len(y)), copies(repeats, len(y)))
-        inputs, y = inputs_of(self.preprocessor_, table, rows), y if rows is None else y[rows]
-        given = {"monitor": monitor, "validation": validation}
-        watch = {name: (self.inputs(rows[0]), rows[1]) for name, rows in given.items() if rows}
-        self.model_ = clone(self.model).fit(inputs, y, **watch)
-        self.origin_ = Origin.of(table, self.preprocessor_["encode"], repeats)
-        self.origin_.typical = typical
-        self.simulated_ = table.attrs.get("source") == "practice"
+        self.preprocessor_ = make_preprocessor(len(labels), self.scaling, self.text, self.prune)
+        self.preprocessor_.fit(table, labels)
+        origin = Origin.of(table, self.preprocessor_["encode"], repeats, layout)
+        origin.typical = explanation.typical(self, table, np.isin(labels, self.harmless_))
+
+        rows = None
+        if repeats is not None:  # a network that holds rows out keeps each with all its copies
+            rows = np.repeat(np.arange(len(labels)), copies(repeats, len(labels)))
+            labels = labels[rows]
+        inputs = inputs_of(self.preprocessor_, table, rows)
+        scaled = {name: (self.inputs(pair[0]), pair[1]) for name, pair in watched.items()}
+        self.model_ = clone(self.model).fit(inputs, labels, **scaled)
+
+        self.origin_ = origin
+        self.simulated_ = simulated.seen
         self.threshold_: float | None = None
         self.budget_: tuple[float, float] | None = None
         return self
+
+    def _labels_and_harmless(self, table: pd.DataFrame, y: Any) -> tuple[np.ndarray, list[Any]]:
+        """Return each row's class, shape (rows,), and the classes that are sure to be harmless."""
+        if getattr(self.model, "harmless_only", False):
+            if y is not None:
+                raise IdslabError("An autoencoder learns from harmless rows alone: call fit(X).")
+            return np.full(len(table), BENIGN), [BENIGN]
+        labels = _checked_labels(table, y)
+        classes = np.unique(labels).tolist()
+        harmless = sure_benign(classes, self.benign)
+        # A Series' name can raise a doubt, but not settle one: `is_benign == 0` keeps the name.
+        if harmless != sure_benign(classes, self.benign, column=getattr(y, "name", None) or ""):
+            return labels, []
+        return labels, harmless
 
     @property
     def columns_(self) -> list[str]:
@@ -105,7 +127,7 @@ class Detector(ClassifierMixin, BaseEstimator):
     def benign_(self) -> list[Any]:
         if self.benign is None and hasattr(self, "harmless_"):
             return self.harmless_
-        return _harmless(self.classes_, self.benign, {})
+        return sure_benign(self.classes_.tolist(), self.benign)
 
     def inputs(self, X: Any) -> np.ndarray:
         """Return what the model sees of a table: float32, shape (rows, inputs)."""
@@ -142,10 +164,8 @@ class Detector(ClassifierMixin, BaseEstimator):
             return self.classes_[probabilities.argmax(axis=1)], probabilities.max(axis=1)
         # In float32, all the flows that a network is sure of would tie at 1. And without the
         # rounding, 0.1 + 0.2 would pass a threshold that 0.3 does not.
-        attack, either = (
-            x.sum(axis=1, dtype=float) for x in (probabilities[:, is_attack], probabilities)
-        )
-        scores = (attack / either).round(12)
+        attack = probabilities[:, is_attack].sum(axis=1, dtype=float)
+        scores = (attack / probabilities.sum(axis=1, dtype=float)).round(12)
         if self.threshold_ is not None:  # it picks the side, and the model picks the class there
             on_side = (scores > self.threshold_)[:, None] == is_attack
             probabilities = np.where(on_side, probabilities, -1)
@@ -177,7 +197,10 @@ class Detector(ClassifierMixin, BaseEstimator):
         A budget too small for their benign rows to support is refused.
         """
         check_consistent_length(X, y)
-        scores = self.alarm_scores(X)[np.isin(np.asarray(y, str), list(map(str, self.benign_)))]
+        names, codes = np.unique(np.asarray(y, str), return_inverse=True)
+        harmless = set(map(without_remark, self.benign_))
+        is_harmless = np.array([without_remark(name) in harmless for name in names], bool)
+        scores = self.alarm_scores(X)[is_harmless[codes]]
         self.threshold_ = threshold_within(scores, false_alarms_a_day, flows_a_day)
         self.budget_ = false_alarms_a_day, flows_a_day
         return self
@@ -226,6 +249,16 @@ class Detector(ClassifierMixin, BaseEstimator):
                 "harmless. Say which are, with Detector(..., benign=...)."
             )
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Take the fact of simulated data along: with `n_jobs`, another process calls `fit`."""
+        is_simulated = getattr(self, "simulated_", simulated.seen)
+        return super().__getstate__() | {"is_simulated": is_simulated}
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        if state.pop("is_simulated", state.get("simulated_")):
+            simulated.note()
+        super().__setstate__(state)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = tags.input_tags.string = True
@@ -247,19 +280,22 @@ def _checked_labels(table: pd.DataFrame, y: Any) -> np.ndarray:
     if len(np.unique(y)) < 2:
         raise IdslabError("These rows have one class or none, and a detector needs two.")
     for name, column in table.items():
-        suspect = column.dtype.kind == "O" or is_named(str(name), "label")
+        suspect = column.dtype.kind == "O" or tools.is_named(str(name), "label")
         if suspect and np.array_equal(column.to_numpy(), y):
             raise IdslabError(f"Column {name!r} is the label. Train on idslab.load's features.")
     return np.asarray(y)
 
 
-def _harmless(classes: np.ndarray, named: Any, about_labels: dict[str, Any]) -> list[Any]:
-    """Take the classes named, or those that `load` found, or a safe guess. In doubt, take none."""
-    if named is not None:
-        return choose_benign(classes.tolist(), named)
-    found = set(map(category, about_labels.get("benign", [])))
-    if known := [name for name in classes.tolist() if category(name) in found]:
-        return known
-    with suppress(IdslabError):
-        return choose_benign(classes.tolist(), column=about_labels.get("column", ""))
-    return []
+def _to_watch(model: Any, **given: tuple | None) -> dict[str, tuple]:
+    """Keep the rows to watch that were given. Refuse them if the model has no use for them."""
+    watched = {name: pair for name, pair in given.items() if pair is not None}
+    for name, pair in watched.items():
+        if not has_fit_parameter(model, name):
+            raise IdslabError(
+                f"{type(model).__name__} can't watch other rows while it trains. Leave out "
+                f"{name}=, or use one of the kit's networks, such as LightweightMLPClassifier."
+            )
+        if not isinstance(pair, tuple | list) or len(pair) != 2:
+            raise IdslabError(f"Give a table and its classes, as in {name}=(X, y).")
+        check_consistent_length(*pair)
+    return watched

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.pipeline import Pipeline
 
 from idslab.data.columns import as_table, numbers_of, select_columns
 from idslab.data.prepare import column_of_each_input
 from idslab.errors import IdslabError
 from idslab.models.lm import LMClassifier
+from idslab.trained import TrainedDetector
 
 # Inputs (rows, inputs) -> each row's score (rows,), and its slopes (rows, inputs).
 Slopes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -21,7 +23,7 @@ AT_ONCE = 2_000_000  # the most values of points on the way to hold
 CANDIDATES = 2000  # rows among which to look for a typical one
 
 
-def explain(detector: Any, X: Any, baseline: Any = None) -> pd.DataFrame:
+def explain(detector: TrainedDetector, X: Any, baseline: Any = None) -> pd.DataFrame:
     """Do the work of `Detector.explain`. Returns (rows, columns)."""
     model, table = detector.model_, as_table(X)
     if not hasattr(model, "network_"):
@@ -70,7 +72,7 @@ def _until_complete(slopes: Slopes, x: np.ndarray, baseline: np.ndarray) -> np.n
     return parts
 
 
-def _scored_classes(detector: Any, x: np.ndarray) -> np.ndarray:
+def _scored_classes(detector: TrainedDetector, x: np.ndarray) -> np.ndarray:
     """Mark the classes whose chance is a row's score, shape (rows, classes)."""
     classes = detector.classes_
     if detector.benign_:
@@ -79,7 +81,9 @@ def _scored_classes(detector: Any, x: np.ndarray) -> np.ndarray:
 
 
 def _slopes(model: Any, wanted: np.ndarray) -> Slopes:
-    return (_of_score if isinstance(model, LMClassifier) else _of_log_odds)(model, wanted)
+    if isinstance(model, LMClassifier):
+        return _of_score(model, wanted)
+    return _of_log_odds(model, wanted)
 
 
 def _of_log_odds(model: Any, wanted: np.ndarray) -> Slopes:
@@ -116,27 +120,31 @@ def _of_score(model: LMClassifier, wanted: np.ndarray) -> Slopes:
     return slopes
 
 
-def typical(detector: Any, table: pd.DataFrame, is_harmless: np.ndarray) -> dict[str, Any]:
+def typical(
+    detector: TrainedDetector, table: pd.DataFrame, is_harmless: np.ndarray
+) -> dict[str, Any]:
     """Return the values of the harmless row that is nearest to their median. None is a gap.
 
     A real row, since the medians of all the columns may add up to no possible flow. Where none is
     harmless, all take part.
     """
-    rows = np.flatnonzero(is_harmless | ~is_harmless.any())
+    rows = np.flatnonzero(is_harmless) if is_harmless.any() else np.arange(len(table))
     rows = np.random.default_rng(0).permutation(rows)[:CANDIDATES]
     x, encoder = detector.inputs(table.iloc[rows]), detector.preprocessor_["encode"]
-    row = table.iloc[[rows[abs(x - np.median(x, axis=0)).sum(axis=1).argmin()]]]
+    distances = abs(x - np.median(x, axis=0)).sum(axis=1)
+    row = table.iloc[[rows[distances.argmin()]]]
     values: dict[str, Any] = {}
     for name, cell in zip(encoder.columns_, select_columns(row, encoder.columns_), strict=True):
         if name in encoder.medians_:
-            values[name] = None if np.isnan(value := numbers_of(cell, name)[0]) else float(value)
+            value = numbers_of(cell, name)[0]
+            values[name] = None if np.isnan(value) else float(value)
         else:
             word = encoder.categories_of(cell, name)[1][0]  # a rare one might name somebody
             values[name] = word if word in encoder.categories_[name] else "(other)"
     return values
 
 
-def baseline_of(detector: Any) -> pd.DataFrame:
+def baseline_of(detector: TrainedDetector) -> pd.DataFrame:
     """Return the flow that a detector's explanations start from, as a table of one row."""
     values = detector.origin_.typical
     if not values:  # format 1 kept no such row, so the network is asked about made-up ones
@@ -147,7 +155,7 @@ def baseline_of(detector: Any) -> pd.DataFrame:
     return pd.DataFrame([values]).astype(numbers)
 
 
-def _made_up(steps: Any) -> pd.DataFrame:
+def _made_up(steps: Pipeline) -> pd.DataFrame:
     """Draw each column by itself, from the values that the scaler and the encoder remember."""
     encoder, scaler, rng = steps["encode"], steps["scale"], np.random.default_rng(0)
     drawn = scaler.inverse_transform(rng.random((CANDIDATES, scaler.n_features_in_)))

@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
+from idslab.data import tools
 from idslab.data.columns import numbers_of, select_columns
 from idslab.data.encode import MAX_CATEGORIES, Encoder
 from idslab.data.twins import category
@@ -30,15 +31,28 @@ class Origin:
     typical: dict[str, Any] = field(default_factory=dict)  # one harmless row, for explanations
 
     @classmethod
-    def of(cls, table: pd.DataFrame, encoder: Encoder, repeats: Any = None) -> Self:
-        """Describe the rows that an encoder was fitted to, each standing for `repeats` flows."""
-        origin, shown = cls(table.attrs.get("layout")), copies(repeats, len(table))
+    def of(
+        cls, table: pd.DataFrame, encoder: Encoder, repeats: Any = None, layout: str | None = None
+    ) -> Self:
+        """Describe the rows that an encoder was fitted to, each standing for `repeats` flows.
+
+        Unless it is given, the `layout` is worked out from the names of the columns.
+        """
+        if layout is None:
+            layout = tools.layout_of_features(table.columns)
+        origin, shown = cls(layout or None), copies(repeats, len(table))
         for name, values in _values(table, encoder):
             origin.gaps[name] = float(np.average(pd.isna(values), weights=repeats))
-            if name in encoder.medians_ and len(sizes := _sizes(np.repeat(values, shown))):
-                origin.ranges[name] = np.quantile(sizes, [TAIL, 1 - TAIL]).tolist()
-                origin.whole += [name] * bool((sizes == sizes.round()).all())
+            if name in encoder.medians_:
+                origin._note_range(name, _sizes(np.repeat(values, shown)))
         return origin
+
+    def _note_range(self, name: str, sizes: np.ndarray) -> None:
+        if not len(sizes):
+            return
+        self.ranges[name] = np.quantile(sizes, [TAIL, 1 - TAIL]).tolist()
+        if (sizes == sizes.round()).all():
+            self.whole.append(name)
 
     @property
     def never_empty(self) -> list[str]:
@@ -56,8 +70,8 @@ class Origin:
                 sizes, (low, high) = _sizes(values), self.ranges[name]
                 strange = (sizes < low) | (sizes > high)
                 strange |= (sizes != sizes.round()) & (name in self.whole)
-            elif 0 < len(known := encoder.categories_.get(name, [])) < MAX_CATEGORIES:
-                strange = ~values[~is_gap].isin(known)
+            elif 0 < len(encoder.categories_.get(name, [])) < MAX_CATEGORIES:
+                strange = ~values[~is_gap].isin(encoder.categories_[name])
             counts[name] = len(values), is_gap.sum(), len(strange), strange.sum()
         return pd.DataFrame(counts, index=["rows", "gaps", "values", "strange"]).T
 
@@ -68,7 +82,8 @@ def empty_among(names: list[str], tables: Iterable[pd.DataFrame]) -> list[str]:
     for table in tables:
         rows += len(table)
         columns = zip(names, select_columns(table, names), strict=True)
-        if not (names := [name for name, column in columns if _is_empty(column)]):
+        names = [name for name, column in columns if _is_empty(column)]
+        if not names:
             break
     return names if rows else []
 

@@ -6,7 +6,6 @@ variants of them, ask it about rows that lie between theirs, and teach the netwo
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -59,25 +58,21 @@ def training_rows(flows: Flows, benign: Sequence[str], seed: int = 0) -> pd.Data
         )
         for rows, most in (real, REAL), (recent.recent(told).assign(recording=name), MADE_UP):
             parts.append(rows.sample(frac=1, random_state=rng).groupby("label").head(most))
-    rows = pd.concat(parts, ignore_index=True)[["recording", *columns(flows), "label"]]
-    rows.attrs = flows.features.attrs
-    return rows
+    return pd.concat(parts, ignore_index=True)[["recording", *columns(flows), "label"]]
 
 
 def forest(rows: pd.DataFrame, benign: Sequence[str], seed: int = 0) -> Detector:
     """Grow the teacher."""
     trees = RandomForestClassifier(40, min_samples_leaf=3, max_samples=0.5, random_state=seed)
     known = [name for name in benign if name in set(rows["label"])]
-    return Detector(trees, benign=known).fit(
-        rows.drop(columns=["recording", "label"]), rows["label"]
-    )
+    features = rows.drop(columns=["recording", "label"])
+    return Detector(trees, benign=known).fit(features, rows["label"], layout="common")
 
 
 def blends(table: pd.DataFrame, count: int, rng: Generator) -> pd.DataFrame:
     """Make rows that each take up to half their columns from one row, and the rest from another."""
-    one, other = (
-        table.sample(count, replace=True, random_state=rng, ignore_index=True) for _ in "ab"
-    )
+    one = table.sample(count, replace=True, random_state=rng, ignore_index=True)
+    other = table.sample(count, replace=True, random_state=rng, ignore_index=True)
     return one.mask(rng.random(one.shape) < rng.uniform(0, 0.5, (count, 1)), other)
 
 
@@ -91,14 +86,14 @@ def network(
     real = rows[teacher.columns_]
     questions = blends(real, QUESTIONS, rng)
     # If the forest gives a class 70%, so many such rows get that class, and the network learns 70%.
-    drawn = rng.multinomial(1, teacher.predict_proba(questions).clip(0, 1) * (1 - 1e-9)).argmax(
-        axis=1
-    )
+    chances = teacher.predict_proba(questions).clip(0, 1) * (1 - 1e-9)  # their sum may not pass 1
+    drawn = rng.multinomial(1, chances).argmax(axis=1)
     mlp = LightweightMLPClassifier((64, 32), epochs or 4, 256, anneal=True, random_state=seed)
     student = Detector(mlp, "ramps", benign=teacher.benign_).fit(questions, teacher.classes_[drawn])
     # A blend may be no possible flow, so new rows are compared with those from before blending.
     typical = explanation.typical(student, real, rows["label"].isin(benign).to_numpy())
-    student.origin_ = replace(Origin.of(real, student.preprocessor_["encode"]), typical=typical)
+    student.origin_ = Origin.of(real, student.preprocessor_["encode"], layout="common")
+    student.origin_.typical = typical
     return student
 
 

@@ -3,15 +3,17 @@
 import json
 import re
 import zipfile
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import asdict
 from importlib import import_module
 from io import BytesIO
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.pipeline import Pipeline
 
 from idslab.data import simulated
 from idslab.data.prepare import make_preprocessor
@@ -19,7 +21,10 @@ from idslab.data.twins import category
 from idslab.errors import IdslabError
 from idslab.models.lm_network import TanhNetwork
 from idslab.origin import Origin
+from idslab.trained import TrainedDetector
 from idslab_files import holds_work, replacing
+
+D = TypeVar("D", bound=TrainedDetector)
 
 FORMAT = 2
 DESCRIPTION = "detector.json"
@@ -46,7 +51,7 @@ LEARNT = {
 LEARNT_BY_MODELS = "n_features_in_ history_ weights_ n_iter_ best_iteration_ stop_reason_"
 
 
-def save(detector: Any, path: Path) -> None:
+def save(detector: TrainedDetector, path: Path) -> None:
     """Write a detector, once it is known to open again, over no file but an earlier detector."""
     content = _packed(detector)
     try:
@@ -58,7 +63,7 @@ def save(detector: Any, path: Path) -> None:
         draft.write_bytes(content)
 
 
-def load(kind: type, path: Path) -> Any:
+def load(kind: type[D], path: Path) -> D:
     """Open a detector of any format so far."""
     if not path.is_file():
         raise IdslabError(f"There is no file {path.absolute()}. Check the path.")
@@ -101,7 +106,7 @@ class _NewerError(Exception):
     """Holds the number of a format that this version doesn't know."""
 
 
-def _packed(detector: Any) -> bytes:
+def _packed(detector: TrainedDetector) -> bytes:
     model, name = detector.model_, type(detector.model_).__name__
     if type(model).__module__ != f"idslab.models.{MODELS.get(name)}":
         raise IdslabError(
@@ -121,8 +126,8 @@ def _packed(detector: Any) -> bytes:
         learnt |= {f"network/{x}": W.cpu().numpy() for x, W in model.network_.state_dict().items()}
     arrays = {key: value for key, value in learnt.items() if isinstance(value, np.ndarray)}
     settings = model.get_params()
-    if isinstance(weights := settings.get("class_weight"), dict):  # JSON's keys can only be text
-        settings["class_weight"] = list(weights.items())
+    if isinstance(settings.get("class_weight"), dict):  # JSON's keys can only be text
+        settings["class_weight"] = list(settings["class_weight"].items())
     description = {
         "format": FORMAT,
         "detector": {x: getattr(detector, x) for x in ("scaling", "text", "prune", "benign")},
@@ -136,9 +141,17 @@ def _packed(detector: Any) -> bytes:
         "simulated": detector.simulated_,
         "learnt": {key: value for key, value in learnt.items() if key not in arrays},
     }
-    # A random generator among the settings has no JSON form, and no part in predicting.
-    text = json.dumps(description, indent=1, default=lambda x: getattr(x, "tolist", type(None))())
-    with zipfile.ZipFile(content := BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+    return _zipped(json.dumps(description, indent=1, default=_for_json), arrays)
+
+
+def _for_json(value: Any) -> Any:
+    """Turn NumPy's values into plain ones. A random generator has no part in predicting."""
+    return value.tolist() if hasattr(value, "tolist") else None
+
+
+def _zipped(text: str, arrays: dict[str, np.ndarray]) -> bytes:
+    content = BytesIO()
+    with zipfile.ZipFile(content, "w", zipfile.ZIP_DEFLATED) as archive:
         archive.writestr(DESCRIPTION, text, zipfile.ZIP_STORED if len(text) > MAX_JSON else None)
         for key, array in arrays.items():
             with archive.open(f"{key}.npy", "w") as stream:
@@ -146,7 +159,7 @@ def _packed(detector: Any) -> bytes:
     return content.getvalue()
 
 
-def _unpacked(kind: type, file: Path | BytesIO, size: int) -> Any:
+def _unpacked(kind: type[D], file: Path | BytesIO, size: int) -> D:
     with zipfile.ZipFile(file) as archive:
         if sum(member.file_size for member in archive.infolist()) > MAX_BYTES:
             raise ValueError(f"it unpacks to over {MAX_BYTES / 1e6:g} MB")
@@ -191,36 +204,19 @@ def _lacking_in_format_1(description: dict[str, Any]) -> dict[str, Any]:
     return {"harmless": harmless, "budget": None, "origin": {"gaps": gaps}}
 
 
-def _rebuild(kind: type, description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
-    name, settings = description["model"], description["settings"]
-    if isinstance(settings.get("class_weight"), list):
-        settings["class_weight"] = dict(settings["class_weight"])
-    if isinstance(hidden := settings.get("hidden"), list):
-        if len(hidden) > MAX_LAYERS:
-            raise ValueError(f"it has over {MAX_LAYERS} layers")
-        settings["hidden"] = tuple(hidden)
-    model = getattr(import_module(f"idslab.models.{MODELS[name]}"), name)(**settings)
+def _rebuild(
+    kind: Callable[..., D], description: dict[str, Any], arrays: dict[str, np.ndarray]
+) -> D:
+    model = _rebuilt_model(description, arrays)
     detector = kind(clone(model), **description["detector"])
-    learnt = description["learnt"] | arrays
-    rows = learnt.get("scale/n_quantiles_", 1)
-    steps = make_preprocessor(rows, detector.scaling, detector.text, detector.prune)
-    for step, part in steps.steps:
-        for attribute in LEARNT[type(part).__name__].split():
-            setattr(part, attribute, learnt[f"{step}/{attribute}"])
-    vars(model).update(
-        {x: learnt[key] for x in LEARNT_BY_MODELS.split() if (key := f"model/{x}") in learnt}
-    )
-    is_text = isinstance(description["classes"][0], str)
-    model.classes_ = np.array(description["classes"], dtype=object if is_text else None)
-    if name == "LMClassifier":
-        model.network_ = TanhNetwork(model.n_features_in_, model.hidden, len(model.classes_))
-    else:
-        model.network_ = _network(model, arrays)
-    detector.preprocessor_, detector.model_ = steps, model
+    detector.preprocessor_ = _rebuilt_preprocessor(detector, description["learnt"] | arrays)
+    detector.model_ = model
     detector.n_features_in_ = len(detector.columns_)
-    detector.harmless_, detector.origin_ = description["harmless"], Origin(**description["origin"])
-    detector.threshold_, budget = description["threshold"], description["budget"]
-    detector.budget_ = budget and (float(budget[0]), float(budget[1]))
+    detector.harmless_ = description["harmless"]
+    detector.origin_ = Origin(**description["origin"])
+    detector.threshold_ = description["threshold"]
+    budget = description["budget"]
+    detector.budget_ = (float(budget[0]), float(budget[1])) if budget else None
     detector.simulated_ = bool(description["simulated"])
     _check_parts_fit(detector)
     if detector.simulated_:
@@ -228,7 +224,38 @@ def _rebuild(kind: type, description: dict[str, Any], arrays: dict[str, np.ndarr
     return detector
 
 
-def _check_parts_fit(detector: Any) -> None:
+def _rebuilt_model(description: dict[str, Any], arrays: dict[str, np.ndarray]) -> Any:
+    learnt = description["learnt"] | arrays
+    name, settings = description["model"], description["settings"]
+    if isinstance(settings.get("class_weight"), list):
+        settings["class_weight"] = dict(settings["class_weight"])
+    if isinstance(settings.get("hidden"), list):
+        if len(settings["hidden"]) > MAX_LAYERS:
+            raise ValueError(f"it has over {MAX_LAYERS} layers")
+        settings["hidden"] = tuple(settings["hidden"])
+    model = getattr(import_module(f"idslab.models.{MODELS[name]}"), name)(**settings)
+    for attribute in LEARNT_BY_MODELS.split():
+        if f"model/{attribute}" in learnt:
+            setattr(model, attribute, learnt[f"model/{attribute}"])
+    is_text = isinstance(description["classes"][0], str)
+    model.classes_ = np.array(description["classes"], dtype=object if is_text else None)
+    if name == "LMClassifier":
+        model.network_ = TanhNetwork(model.n_features_in_, model.hidden, len(model.classes_))
+    else:
+        model.network_ = _network(model, arrays)
+    return model
+
+
+def _rebuilt_preprocessor(detector: TrainedDetector, learnt: dict[str, Any]) -> Pipeline:
+    rows = learnt.get("scale/n_quantiles_", 1)
+    preprocessor = make_preprocessor(rows, detector.scaling, detector.text, detector.prune)
+    for step, part in preprocessor.steps:
+        for attribute in LEARNT[type(part).__name__].split():
+            setattr(part, attribute, learnt[f"{step}/{attribute}"])
+    return preprocessor
+
+
+def _check_parts_fit(detector: TrainedDetector) -> None:
     if not (detector.threshold_ is None or 0 <= detector.threshold_ <= 1):  # NaN is neither
         raise ValueError("its threshold is not between 0 and 1")
     if not set(detector.harmless_) <= set(detector.classes_):

@@ -31,7 +31,6 @@ def open_source(
     notes: list[str] = []
     if isinstance(what, pd.DataFrame):
         tables = [recognise(typed.frame_sheet(what, "The DataFrame"), label, needs_label, known)]
-        tables[0].simulated = what.attrs.get("source") == "practice"
     elif isinstance(what, Pipe):
         from idslab_files.arriving import arriving_sheet  # a table needs no decoder
 

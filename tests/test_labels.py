@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import idslab
-from idslab.data.classes import choose_benign
+from idslab.data.harmless import choose_benign
 from idslab.errors import IdslabError
 
 
@@ -75,7 +75,7 @@ def test_blank_labels_can_be_given_a_name():
 def test_a_column_that_asks_whether_a_flow_is_benign():
     table = TABLE.assign(is_benign=[1] * 5 + [0] * 3).drop(columns="y")
     assert idslab.clean(table, "binary", "is_benign").labels.tolist()[0] == "Benign"
-    assert idslab.clean(table, label="is_benign").report.benign == ["1"]
+    assert idslab.clean(table, label="is_benign").report.benign == ["1 (harmless)"]
 
 
 @pytest.mark.parametrize("max_rows", [None, 5])

@@ -101,7 +101,7 @@ def test_cicflowmeters_other_spellings(save, spell):
     assert flows.report.dataset is None and list(flows.features) == list(
         map(spell, CORRECTED.features)
     )
-    unlike = tools.withheld("capture", flows.features.attrs["layout"], CORRECTED.features)
+    unlike = tools.withheld("capture", flows.report.layout, CORRECTED.features)
     assert {"SYN Flag Count", "FWD Init Win Bytes"} < set(unlike) and len(unlike) == 14
     alike = [name for name in CORRECTED.features if name not in unlike]
     assert match_columns(CORRECTED.features, flows.features).items() >= {
@@ -275,5 +275,5 @@ def test_an_unknown_binary_file_is_not_told_to_save_as_csv(save):
 @pytest.mark.parametrize("name", ["ciciot2023", "cicids2017-corrected"])
 def test_a_practice_file_is_simulated_under_any_name(tmp_path, name):
     shutil.copy(raw_files(name, "practice")[0], path := tmp_path / "mine.csv")
-    assert idslab.load(path).report.source == idslab.read(path).attrs["source"] == "practice"
+    assert idslab.load(path).report.source == "practice"
     assert pd.read_csv(path).dtypes.iloc[0].kind in "if"  # the mark is no part of a value

@@ -31,6 +31,24 @@ def test_heavy_packages_are_imported_only_when_needed(code, absent):
     assert not absent & set(loaded.split())
 
 
+def test_every_name_in_the_manual_exists_after_importing_idslab():
+    pages = [ROOT / "README.md", *(ROOT / "docs").glob("*.md")]
+    text = " ".join(page.read_text(encoding="utf-8") for page in pages)
+    names = sorted(set(re.findall(r"(?<![\w/.-])idslab(?:\.[A-Za-z_]\w*)+", text)))
+    assert {"idslab.errors.IdslabError", "idslab.thresholds.smallest_budget"} <= set(names)
+    # Importing one module brings others with it, so also ask each package what it offers.
+    code = f"""
+import idslab, types
+for name in {names}:
+    found = idslab
+    for part in name.split(".")[1:]:
+        offered = isinstance(found, types.ModuleType) and hasattr(found, "__path__")
+        assert not offered or part in dir(found), name
+        found = getattr(found, part)
+"""
+    succeeds(command(sys.executable, "-c", code))
+
+
 @pytest.mark.parametrize("file", ["environment.yml", "binder/environment.yml"])
 def test_the_dependency_lists_are_in_step(file):
     listed = yaml.safe_load((ROOT / file).read_text())["dependencies"]
@@ -77,6 +95,8 @@ def test_the_wheel_works_outside_the_checkout(tmp_path, monkeypatch, real_data):
     names = zipfile.ZipFile(wheel).namelist()
     stored = {f"idslab_tools/notebooks/{name}" for name in stored_notebooks(solutions=True)}
     assert {name for name in names if name.endswith(".ipynb")} == stored
+    stubs = {path.relative_to(ROOT).as_posix() for path in ROOT.glob("idslab*/**/*.pyi")}
+    assert "idslab/__init__.pyi" in stubs and stubs <= set(names)
     assert all(name.startswith("idslab") and not name.endswith((".csv", "+.txt")) for name in names)
 
     idslab, work = install(wheel, tmp_path, monkeypatch)

@@ -9,8 +9,8 @@ import pytest
 from conftest import ROOT, invoke, simulated
 
 import idslab
+from idslab.data.harmless import plainly_hostile
 from idslab_tools.commands.known_attacks import known_attacks
-from idslab_tools.commands.labelling import plainly_hostile
 
 NOON = 1893585600  # 2030-01-02 12:00:00 UTC
 FEATURES = ["orig_pkts", "resp_pkts", "orig_bytes", "resp_bytes"]

@@ -17,8 +17,8 @@ from threadpoolctl import threadpool_limits
 
 from idslab.course import exercises, marks, parameters, provenance
 from idslab.data import catalogue, simulated
-from idslab.data.classes import choose_benign
 from idslab.data.flows import Flows
+from idslab.data.harmless import choose_benign
 from idslab.data.load import load, schemes_of
 from idslab.data.opening import check_paths, raw_files, settle_source
 from idslab.errors import IdslabError
@@ -91,22 +91,20 @@ class Lesson:
         """`load`, for a lesson that counts false alarms: the harmless classes become "Benign"."""
         flows = self.load(what, benign=benign, **options)
         classes = sorted(flows.labels.unique())
-        harmless = flows.report.benign or choose_benign(classes, **flows.labels.attrs)
+        harmless = flows.report.benign or choose_benign(classes)
         if not 0 < len(harmless) < len(classes):
             raise IdslabError(
                 "This lesson needs harmless flows and attacks. Set `benign` to the harmless class "
                 f"among: {', '.join(classes)}."
             )
-        names = {"Benign": "Benign (not harmless)"} | dict.fromkeys(harmless, "Benign")
-        labels = flows.labels.replace(names)
-        labels.attrs = {"benign": ["Benign"]}
+        labels = flows.labels.mask(flows.labels.isin(harmless), "Benign")
         sides = (labels == "Benign").sum(), (labels != "Benign").sum()
         if min(sides) < FEWEST_ROWS:
             raise IdslabError(
                 f"This lesson needs {FEWEST_ROWS} distinct harmless flows and as many attacks, to "
                 f"share among its splits. These have {sides[0]:,} and {sides[1]:,}. Give more rows."
             )
-        return replace(flows, labels=labels)
+        return replace(flows, labels=labels, report=replace(flows.report, benign=["Benign"]))
 
     def raw_files(self, name: str) -> list[Path]:
         """Return the paths of a catalogue sample's files, before any cleaning."""
@@ -143,7 +141,7 @@ class Lesson:
         shown = ", ".join(f"{name} = {round(value, 4):g}" for name, value in values.items())
         text = shown if len(values) <= 4 else f"{len(values)} metrics"
         found = {"metrics": values, "simulated": self.simulated, "checksums": self.checksums}
-        text = f"Recorded{' (simulated data)' * self.simulated}: {text}"
+        text = f"Recorded{simulated.remark(self.simulated)}: {text}"
         display({"text/plain": text}, raw=True, metadata={"idslab": found})
 
     def check(self, exercise: str | exercises.Check, answer: Callable[..., Any]) -> None:
@@ -227,9 +225,12 @@ def _banner(lesson: Lesson, changed: list[str], own_files: bool, paper_time: str
             "**Simulated data from earlier cells is still in memory**, so all that is shown is "
             "stamped. For results on real data, restart the kernel and run the notebook again."
         ]
-    if own_files:
-        stamped = ", though their figures carry the stamp too" * lesson.simulated
-        parts.append(f"Your own files are read as they are{stamped}.")
+    if own_files and lesson.simulated:
+        parts.append(
+            "Your own files are read as they are, though their figures carry the stamp too."
+        )
+    elif own_files:
+        parts.append("Your own files are read as they are.")
     parts.append(f"Size `{lesson.size}`, seed {lesson.seed}.")
     if changed:
         names = ", ".join(f"`{name}`" for name in changed)

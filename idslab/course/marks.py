@@ -18,11 +18,15 @@ def stamp(figure: Figure) -> None:
 
 def as_html(table: pd.DataFrame) -> str | None:
     html = table._repr_html_()  # None if pandas has been told to show plain text
-    return html and f"<p><b>{STAMP}</b></p>" * simulated.seen + html
+    if html and simulated.seen:
+        return f"<p><b>{STAMP}</b></p>{html}"
+    return html
 
 
 def as_text(table: pd.DataFrame | pd.Series) -> str:
-    return f"({STAMP})\n" * simulated.seen + repr(table)
+    if simulated.seen:
+        return f"({STAMP})\n{table!r}"
+    return repr(table)
 
 
 def watch() -> None:

@@ -1,76 +1,21 @@
-"""From labels as they were written to classes, and which of those are harmless."""
+"""From labels as they were written to classes."""
 
 import re
-from collections.abc import Iterable, Mapping
-from contextlib import suppress
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
 
 from idslab.data import catalogue
+from idslab.data.harmless import BLANK, find, sure_benign, telling_names
+from idslab.data.harmless import choose_benign as choose_benign  # saved capstones import it here
 from idslab.data.survey import one_spelling
-from idslab.data.tools import has_word, is_named
-from idslab.data.twins import category
 from idslab.errors import IdslabError, unknown
 from idslab_files import Source, check_text, tidy
-
-BLANK = {"", "?", "na", "n/a", "nan", "#n/a"}  # not "-", "none" or "null": a NULL scan exists
-NO_AND_YES = (["0", "1"], ["false", "true"], ["no", "yes"], ["f", "t"])
-
-
-def benign_among(labels: Iterable[Any]) -> list[Any]:
-    """Pick the labels that plainly mean harmless traffic: by their words, or 0 beside 1."""
-    labels = list(labels)
-    if sorted(map(category, labels)) in NO_AND_YES:
-        return [min(labels, key=category)]
-    return [x for x in labels if has_word(x, "harmless") and not has_word(x, "hostile", "negation")]
-
-
-def choose_benign(classes: Iterable[Any], named: Any = None, column: object = "") -> list[Any]:
-    """Return the harmless classes: those `named`, or else those that leave no doubt.
-
-    `column` is the name of the label column, which says what a yes or a no is the answer to.
-    """
-    classes = list(classes)
-    if named is not None:
-        return [find(x, classes, "benign class") for x in ([named] if _is_one(named) else named)]
-    benign = benign_among(classes)
-    if sorted(map(category, classes)) in NO_AND_YES:
-        says_harmless = has_word(column, "harmless", "approval")
-        doubtful = classes * (
-            has_word(column, "negation") or says_harmless and has_word(column, "hostile")
-        )
-        benign = [x for x in classes if (x in benign) != says_harmless]
-    else:
-        doubtful = [x for x in classes if has_word(x, "harmless") and has_word(x, "hostile")]
-        doubtful += [x for x in classes if benign and is_named(x, "undecided")]
-        doubtful = doubtful or classes * (len(benign) == len(classes) > 1)
-    if doubtful:
-        listed = ", ".join(repr(str(x)) for x in doubtful[:8])
-        raise IdslabError(
-            f"It is unclear whether these are harmless: {listed}. Name every harmless class with "
-            "benign= (--benign), or rename or leave out the unclear labels with relabel=."
-        )
-    return benign
-
-
-def _is_one(named: Any) -> bool:
-    return isinstance(named, str) or not isinstance(named, Iterable)
-
-
-def find(typed: Any, labels: list[Any], kind: str) -> Any:
-    """Return the label that someone has typed, in whatever letter case."""
-    for label in [x for x in labels if x == typed] + [x for x in labels if _same(x, typed)]:
-        return label
-    raise unknown(kind, typed, map(str, labels))
 
 
 def _new(label: Any) -> str | None:
     return None if label is None else tidy(label)
-
-
-def _same(label: Any, typed: Any) -> bool:
-    return category(label) == category(typed) and (label == "") == (typed == "")
 
 
 def scheme_names(dataset: str | None) -> list[str]:
@@ -109,7 +54,8 @@ class Labels:
                 "rows, so it doesn't hold classes. Name another with label= (--label)."
             )
         blank = {x: "" for x in rows.index if x.lower() in BLANK}
-        blank |= {"": source.layout.blank_label} if source.layout and "" in blank else {}
+        if source.layout and "" in blank:
+            blank[""] = source.layout.blank_label
         names = self._spelt(rows.drop(list(blank)), written, own or bool(relabel)) | blank
         changes = {
             names.get(old) or find(old, sorted(set(names.values())), "label"): _new(new)
@@ -159,8 +105,7 @@ class Labels:
             groups = self.dataset.schemes[self.scheme].items()
             class_of = {x: name for name, members in groups for x in members if x in labels}
         # A doubt stops training, and not loading: the rows may be wanted only to look at.
-        with suppress(*[IdslabError] * (benign is None)):
-            self.benign = choose_benign(sorted(set(class_of.values())), benign, self.column)
+        self.benign = sure_benign(sorted(set(class_of.values())), benign, self.column)
         return class_of
 
     def _two_sides(self, labels: list[str], named: Any) -> dict[str, str]:
@@ -170,7 +115,7 @@ class Labels:
                 "classes='binary' needs to know which labels are harmless, and none is named "
                 f"Benign or Normal. Choose with benign= (--benign) among: {', '.join(labels)}."
             )
-        self.benign = ["Benign"] * bool(benign)
+        self.benign = ["Benign"] if benign else []
         if not self.dataset:
             attacks = [label for label in labels if label not in benign]
             self.source.notes.append(
@@ -179,10 +124,10 @@ class Labels:
         return {label: "Benign" if label in benign else "Attack" for label in labels}
 
     def as_classes(self, groups: pd.Series) -> pd.Series:
-        """Name each row's class, with what a detector needs in order to know the harmless ones."""
-        classes = groups.astype("str").rename("label")
-        classes.attrs = {"benign": self.benign} if self.benign else {"column": self.column}
-        return classes
+        """Name each row's class, so that the names alone say which classes are harmless."""
+        names = telling_names(list(groups.cat.categories), self.benign)
+        self.benign = [names[name] for name in self.benign]
+        return renamed(groups, names).astype("str").rename("label")
 
     @property
     def column(self) -> str:

@@ -13,8 +13,8 @@ import pandas as pd
 
 from idslab.data import classes as schemes
 from idslab.data.catalogue import Dataset
-from idslab.data.classes import benign_among as benign_among
 from idslab.data.flows import Flows
+from idslab.data.harmless import benign_among as benign_among
 from idslab.data.opening import open_files
 from idslab.data.report import Accounts
 from idslab.data.sampling import sample_rows

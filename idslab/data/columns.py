@@ -65,7 +65,9 @@ def _selected(X: Any, names: Sequence[str]) -> pd.DataFrame:
         return _selected(_without_copies(table.set_axis(header, axis=1), names), names)
     pairs = match_columns(names, header)
     if missing := [name for name in names if name not in pairs]:
-        listed = ", ".join(map(repr, missing[:10])) + ", ..." * (len(missing) > 10)
+        listed = ", ".join(map(repr, missing[:10]))
+        if len(missing) > 10:
+            listed += ", ..."
         raise IdslabError(
             f"These rows lack {len(missing)} of the {len(names)} columns that the model was "
             f"trained on: {listed}. Add them, or train on the columns that you have."
@@ -79,9 +81,12 @@ def _selected(X: Any, names: Sequence[str]) -> pd.DataFrame:
 def _without_copies(table: pd.DataFrame, wanted: Sequence[str]) -> pd.DataFrame:
     """Keep one of the columns that have the same name. Those that are wanted must agree."""
     names = pd.Index([name.strip().casefold() for name in table.columns])
-    for at in np.flatnonzero(copies := names.duplicated()):
+    copies = names.duplicated()
+    for at in np.flatnonzero(copies):
         first, name = table.iloc[:, list(names).index(names[at])], table.columns[at]
-        for other in wanted if not first.equals(table.iloc[:, at]) else []:
+        if first.equals(table.iloc[:, at]):
+            continue
+        for other in wanted:
             if fold(other) == fold(name):
                 raise IdslabError(
                     f"These rows have two different columns named {other!r}. Rename one."
@@ -115,12 +120,6 @@ def exact_columns(source: Source) -> list[str]:
     layout, text = source.layout, source.columns("text")
     declared = [x for x in text if layout and layout.spelt(x) in layout.case_sensitive]
     return declared + [name for name in text if tools.is_named(name, "exact")]
-
-
-def provenance(source: Source) -> dict[str, Any]:
-    """Return a table's `attrs`, from which a detector learns where its rows came from."""
-    layout = source.layout.name if source.layout else None
-    return {"source": "practice" if source.simulated else "real", "layout": layout or None}
 
 
 def numbers_of(column: pd.Series, name: str) -> np.ndarray:

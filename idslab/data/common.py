@@ -61,9 +61,7 @@ def common(
     flows = _sender_first(flows, given.get("history"))
 
     wanted = [x for x in table if x in [*keep, "recording"] or tools.is_named(str(x), "label")]
-    flows = flows.assign(**{str(name): table[name] for name in wanted})
-    flows.attrs = table.attrs | {"layout": "common"}
-    return flows
+    return flows.assign(**{str(name): table[name] for name in wanted})
 
 
 def timed(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFrame:

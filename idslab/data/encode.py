@@ -47,9 +47,11 @@ class Encoder(TransformerMixin, BaseEstimator):
             if name in self.columns_:
                 continue
             if is_numeric(column):
-                known = (values := numbers_of(column, name))[~np.isnan(values)]
+                values = numbers_of(column, name)
+                known = values[~np.isnan(values)]
                 self.medians_[name] = float(np.median(known)) if len(known) else 0.0
-                self.with_gaps_ += [name] * (len(known) < len(values))
+                if len(known) < len(values):
+                    self.with_gaps_.append(name)
             elif self.text == "drop":
                 continue
             else:

@@ -7,7 +7,7 @@ import pandas as pd
 from idslab.data import catalogue
 from idslab.data.classes import scheme_names
 from idslab.data.clean import clean
-from idslab.data.columns import as_categories, exact_columns, provenance
+from idslab.data.columns import as_categories, exact_columns
 from idslab.data.flows import Flows
 from idslab.data.opening import open_data, open_files
 from idslab.resources import free_memory
@@ -27,7 +27,7 @@ def read(
     table = opened.whole()
     for name in opened.columns("text"):
         table[name] = as_categories(table[name], name in exact_columns(opened))
-    table.attrs = provenance(opened) | {"notes": opened.notes_on_files}
+    table.attrs["notes"] = opened.notes_on_files
     return table
 
 

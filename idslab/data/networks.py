@@ -8,7 +8,6 @@ import pandas as pd
 
 from idslab.data import catalogue, rotation
 from idslab.data.attempts import facts_of, time_order
-from idslab.data.columns import provenance
 from idslab.data.common import CONTEXT, FEATURES, common, timed
 from idslab.data.load import read
 from idslab.data.opening import check_paths, open_files
@@ -24,17 +23,12 @@ def joined(tables: Mapping[str, pd.DataFrame], label: str | None = "label") -> p
         flows = recent(table if "recording" in table else table.assign(recording=name))
         parts.append(flows.iloc[time_order(facts_of(flows))])
     wanted = ["recording", *CONTEXT, *FEATURES, *COLUMNS, label or "label"]
-    whole = pd.concat([part.filter(wanted) for part in parts], ignore_index=True)
-    is_simulated = any(table.attrs.get("source") == "practice" for table in tables.values())
-    whole.attrs = {"source": "practice" if is_simulated else "real", "layout": "common"}
-    return whole
+    return pd.concat([part.filter(wanted) for part in parts], ignore_index=True)
 
 
 def labelled(path: Path, kind: str) -> pd.DataFrame:
     """Read one of the catalogue's recordings, and give each flow its class, or None."""
     declared, table = catalogue.declared_recordings(), common(read(path))
-    if path.name.startswith("simulated-"):
-        table.attrs["source"] = "practice"
     if kind in declared["kinds"]:
         return table.assign(label=declared["kinds"][kind])
     written = table.drop(columns=CONTEXT + FEATURES).astype("str").fillna("").sum(axis=1)
@@ -64,7 +58,7 @@ def open_portable(what: Paths, label: str | None, needs_label: bool = True) -> S
     for path in paths:
         opened = open_files(path, label, needs_label=needs_label)
         table, its_label = opened.whole(), opened.first.label
-        table.attrs, column = provenance(opened), column or its_label
+        column = column or its_label
         try:
             flows = timed(table)
         except IdslabError as error:

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
@@ -56,6 +57,8 @@ def open_files(
             raise unknown("column", name, source.roles)
     if source.simulated:
         simulated.note()
+    elif isinstance(what, pd.DataFrame):  # it has no mark of its own
+        source = replace(source, simulated=simulated.seen)
     return source
 
 

@@ -52,12 +52,15 @@ def _signed_log(values: np.ndarray) -> np.ndarray:
 def inputs_of(preprocessor: Pipeline, X: Any, rows: np.ndarray | None = None) -> np.ndarray:
     """Return `preprocessor.transform(X)`, or these `rows` of it, and hold no second copy."""
     compact = preprocessor["encode"].compact(X)
-    compact, done = compact if rows is None else compact[rows], 0
+    if rows is not None:
+        compact = compact[rows]
+    done = 0
     for block in input_blocks(preprocessor, compact):
         if not done:  # laid out in memory as NumPy would have it, so that sums round as they would
             shape = len(compact), block.shape[1]
             inputs = np.empty_like(block, order="K" if rows is None else "C", shape=shape)
-        inputs[done : (done := done + len(block))] = block
+        inputs[done : done + len(block)] = block
+        done += len(block)
     return inputs
 
 
@@ -77,8 +80,11 @@ def column_of_each_input(preprocessor: Pipeline) -> np.ndarray:
     """Trace a fitted pipeline's outputs back to positions among the raw columns: (inputs,)."""
     steps = preprocessor.named_steps
     columns = steps["encode"].column_of_each_input()
-    columns = columns[steps["prune"].kept_] if "prune" in steps else columns
-    return np.asarray(columns[steps["ramps"].column_] if "ramps" in steps else columns)
+    if "prune" in steps:
+        columns = columns[steps["prune"].kept_]
+    if "ramps" in steps:
+        columns = columns[steps["ramps"].column_]
+    return np.asarray(columns)
 
 
 @dataclass
@@ -134,5 +140,14 @@ def prepare(
     X = inputs_of(preprocessor, features)
     if not imposed:  # dropping columns and scaling can make new twins
         sides = join_twins(sides, X)
-    parts = [part[sides == side] for side in (TRAIN, VALIDATION, TEST) for part in (X, y)]
-    return Prepared(*parts, sides, list(preprocessor.get_feature_names_out()), preprocessor)  # type: ignore[call-arg]
+    return Prepared(
+        X_train=X[sides == TRAIN],
+        y_train=y[sides == TRAIN],
+        X_validation=X[sides == VALIDATION],
+        y_validation=y[sides == VALIDATION],
+        X_test=X[sides == TEST],
+        y_test=y[sides == TEST],
+        sides=sides,
+        columns=list(preprocessor.get_feature_names_out()),
+        preprocessor=preprocessor,
+    )

@@ -94,9 +94,7 @@ class Recent:
 def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:
     """Put an array of shape (rows, len(COLUMNS)) beside a table, in place of any earlier past."""
     columns = pd.DataFrame(past, table.index, COLUMNS)
-    joined = pd.concat([table.drop(columns=COLUMNS, errors="ignore"), columns], axis=1)
-    joined.attrs = table.attrs
-    return joined
+    return pd.concat([table.drop(columns=COLUMNS, errors="ignore"), columns], axis=1)
 
 
 def _last_alike(facts: np.ndarray) -> np.ndarray:

@@ -43,6 +43,7 @@ class Report:
     benign: list[str] = field(
         default_factory=list
     )  # the harmless classes, unless they are in doubt
+    layout: str = ""  # the meter or the release that wrote the files, if it is known
 
     def __repr__(self) -> str:
         files = [f"{rows:>11,}  {name}" for name, rows in self.files.items()]
@@ -114,6 +115,7 @@ class Accounts:
             twins=self.twins,
             notes=[*source.notes_on_files, *source.notes, *self._notes()],
             benign=self.labels.benign,
+            layout=source.layout.name if source.layout else "",
         )
 
     def _notes(self) -> Iterator[str]:

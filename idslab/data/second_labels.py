@@ -5,8 +5,8 @@ from collections import Counter
 import numpy as np
 import pandas as pd
 
-from idslab.data.classes import BLANK, benign_among
 from idslab.data.columns import exact_columns
+from idslab.data.harmless import BLANK, benign_among
 from idslab.data.tools import has_word
 from idslab.data.twins import category
 from idslab_files import Source

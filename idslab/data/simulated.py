@@ -1,4 +1,10 @@
-"""Remember that this process has met simulated data. Any later result may then rest on it."""
+"""Remember that this process has met simulated data. Any later result may then rest on it.
+
+A table in memory can't keep a mark through every join and copy, so `seen` is the one record: once
+it is set, every DataFrame that is cleaned and every detector that is trained counts as simulated.
+Only what leaves the process has a mark of its own, and opening that sets `seen` again: a table's
+`WATERMARK`, a capture's name, and a detector's `simulated_`.
+"""
 
 import os
 from pathlib import Path
@@ -14,3 +20,8 @@ def note() -> None:
     seen = True
     if witness := os.environ.get(WITNESS):
         Path(witness).touch()
+
+
+def remark(is_simulated: bool) -> str:
+    """Return the words to put after the heading of a result."""
+    return " (simulated data)" if is_simulated else ""

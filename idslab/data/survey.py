@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api.types import union_categoricals
 
-from idslab.data.columns import as_categories, exact_columns, provenance
+from idslab.data.columns import as_categories, exact_columns
 from idslab.data.twins import fingerprints
 from idslab.resources import free_memory
 from idslab_files import Source, Store, check_text, numbers_if_all_are, tidy
@@ -58,7 +58,6 @@ class Survey:
             if source.roles[name] == "text":
                 words = text[name] if name in exact else one_spelling(text[name])
                 features.insert(at, name, as_categories(words, name in exact))
-        features.attrs = provenance(source)
         context = {name: numbers_if_all_are(text[name]) for name in source.columns("context")}
         return features, pd.DataFrame(context, index=features.index)
 

@@ -9,11 +9,12 @@ from typing import Any
 
 from idslab.data import catalogue, simulated
 from idslab.errors import IdslabError
-from idslab_files import Known, Layout, Patterns
+from idslab_files import Known, Layout, Patterns, fold
 
 _DECLARED = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
 _PATTERNS = Patterns(_DECLARED["names"])
 is_named, has_word = _PATTERNS.is_named, _PATTERNS.has_word
+FEWEST_TO_TELL = 4  # columns. Any table may have a protocol, a port and a duration
 
 
 @cache
@@ -45,6 +46,24 @@ def _new_meter() -> Any:
     from idslab.data.stream import Meter  # only a capture needs it
 
     return Meter()
+
+
+def layout_of_features(columns: Iterable[object]) -> str:
+    """Name the layout that a detector's columns are from, or "" if their names leave a doubt.
+
+    They may be only a few of a meter's columns, and may have some of one's own among them.
+    """
+    names = list(map(str, columns))
+    if layout := known().layout_of(names):
+        return layout.name
+    keys = set(map(fold, names))
+    counts = {layout: len(keys & set(layout.spellings)) for layout in layouts().values()}
+    most = max(counts.values())
+    best = [layout for layout, count in counts.items() if count == most]
+    is_enough = most >= FEWEST_TO_TELL and most > len(keys) / 2
+    if is_enough and len({layout.meter for layout in best}) == 1:
+        return best[0].name
+    return ""
 
 
 def check_same_meter(trained: str | None, given: str | None) -> None:

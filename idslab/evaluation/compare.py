@@ -104,10 +104,8 @@ def _trial(
     tested = clock()
     result = scores.summary(truth, predicted)
     if detector.benign_:
-        alarm, is_attack = (
-            ~pd.Series(predicted).isin(detector.benign_),
-            ~truth.isin(detector.benign_),
-        )
+        alarm = ~pd.Series(predicted).isin(detector.benign_)
+        is_attack = ~truth.isin(detector.benign_)
         result["detection_rate"] = alarm[is_attack.to_numpy()].mean()
         result["false_alarm_rate"] = alarm[~is_attack.to_numpy()].mean()
     result |= {"training_seconds": trained - began, "testing_seconds": tested - trained}

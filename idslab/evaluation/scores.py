@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
 
+from idslab.detector import Detector
 from idslab.errors import IdslabError
 
 
@@ -68,7 +69,7 @@ def paired_test(a: Any, b: Any, test_to_train: float) -> dict[str, float]:
     return {"difference": mean, "low": mean - margin, "high": mean + margin, "p": p}
 
 
-def flagged(detector: Any, rows: pd.DataFrame, above: float | None = None) -> pd.Series:
+def flagged(detector: Detector, rows: pd.DataFrame, above: float | None = None) -> pd.Series:
     """Say for each row whether a `Detector` raises an alarm: bool, with the rows' index.
 
     It does if the predicted class is an attack or, given `above`, if the alarm score is higher.

@@ -86,20 +86,28 @@ class AutoencoderClassifier(TorchClassifier):
     def _build(self, n_features: int, n_classes: int) -> nn.Module:
         return _Judge(Autoencoder(n_features, self.bottleneck, self.hidden))
 
-    def fit(self, X: Any, y: Any, monitor: tuple | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, monitor: tuple | None = None, *, validation: tuple | None = None
+    ) -> Self:
         """Train on X (rows, features). All of y (rows,) must be the one harmless class."""
         check_counts(epochs=self.epochs, batch_size=self.batch_size, bottleneck=self.bottleneck)
         check_positive(learning_rate=self.learning_rate)
         X, y = validate_data(self, X, y, dtype=np.float32)
         if len(np.unique(y)) > 1 or monitor is not None:
             raise IdslabError("An autoencoder learns from one harmless class. Give it no others.")
+        if validation is not None:
+            raise IdslabError(
+                "An autoencoder trains for all its epochs, so leave out validation=. Give those "
+                "rows to the detector's choose_threshold instead."
+            )
         self.classes_ = np.array([ANOMALY, str(y[0])], dtype=object)
         rows = to_tensor(X, pick_device(self.device))
         with seeded(check_random_state(self.random_state).randint(2**31)):
             self.network_ = self._build(X.shape[1], 2).to(rows.device).eval()
             network, loss = self.network_.autoencoder, nn.functional.mse_loss
-            schedule = self.epochs, self.batch_size, adamw(network, self.learning_rate)
-            self.history_ = {"loss": train(network, loss, rows, rows, *schedule)}
+            optimiser = adamw(network, self.learning_rate)
+            losses = train(network, loss, rows, rows, self.epochs, self.batch_size, optimiser)
+            self.history_ = {"loss": losses}
         errors = in_batches(self.network_.error, rows, 4 * self.batch_size)
         self.network_.limit.fill_(float(np.quantile(errors.cpu(), 0.99)))
         return self

@@ -78,7 +78,7 @@ class LMClassifier(ClassifierMixin, BaseEstimator):
         start = network.initial_weights(rng)
 
         watch = {}
-        held = hold_out(codes, 0 if validation else self.validation_fraction, rng)
+        held = hold_out(X, codes, 0 if validation else self.validation_fraction, rng)
         if held.any():
             watch["validation_loss"] = self._loss_on(X[held], codes[held])
             X, codes = X[~held], codes[~held]

@@ -139,10 +139,13 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         # A batch whose weights are all zero would have a mean of 0/0.
         return partial(F.cross_entropy, weight=to_tensor(by_class, device).clamp(min=1e-12))
 
-    def fit(self, X: Any, y: Any, monitor: tuple | None = None) -> Self:
+    def fit(
+        self, X: Any, y: Any, monitor: tuple | None = None, *, validation: tuple | None = None
+    ) -> Self:
         """Train on X (rows, features) and y (rows,).
 
         `monitor=(X, y)` adds their scores to the history, and has no say in training.
+        `validation=(X, y)` supplies the rows for early stopping in place of a held-out share.
         """
         check_counts(epochs=self.epochs, batch_size=self._batch_size(), patience=self.patience)
         check_positive(learning_rate=self.learning_rate)
@@ -155,14 +158,21 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
             X = np.require(X, requirements=["C", "W"])  # it may be huge, so copy only if need be
             return torch.as_tensor(X, device=device), torch.tensor(codes, device=device)
 
-        seed, held = rng.randint(2**31), hold_out(codes, self.validation_fraction, rng)
-        watch = {"validation": tensors(X[held], codes[held])} if held.any() else {}
-        if monitor is not None:
-            inputs = check_scale(self._checked(monitor[0]), X, "monitor")
-            watch["monitor"] = tensors(inputs, encode(monitor[1], self.classes_))
-        X, taught = top_up(X[~held] if held.any() else X, codes[~held], self.balance, rng)
+        seed = rng.randint(2**31)
+        held = hold_out(X, codes, 0 if validation else self.validation_fraction, rng)
+        watch = {}
+        if held.any():
+            watch["validation"] = tensors(X[held], codes[held])
+            X = X[~held]
+        for name, given in {"validation": validation, "monitor": monitor}.items():
+            if given is not None:
+                inputs = check_scale(self._checked(given[0]), X, name)
+                watch[name] = tensors(inputs, encode(given[1], self.classes_))
+
+        X, taught = top_up(X, codes[~held], self.balance, rng)
+        rows = tensors(X, taught)
         # Class weights count the added rows too, or a rare class would be made up for twice.
-        rows, y = tensors(X, taught), self.classes_[np.append(taught, codes[held])]
+        y = self.classes_[np.append(taught, codes[held])]
         with seeded(seed):
             self.network_: Any = self._build(X.shape[1], len(self.classes_)).to(device)
             self._pretrain(rows[0])
@@ -181,8 +191,17 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         """Run the one loop on `network_`, and keep a history."""
         history = _History(self.network_, loss, watch or {}, self.patience, 4 * self._batch_size())
         optimiser = optimiser or adamw(self.network_, self.learning_rate, self.weight_decay)
-        schedule = epochs, self._batch_size(), optimiser, history.after_epoch
-        train(self.network_, history.loss_of_batch, X, targets, *schedule, self.anneal)
+        train(
+            self.network_,
+            history.loss_of_batch,
+            X,
+            targets,
+            epochs,
+            self._batch_size(),
+            optimiser,
+            history.after_epoch,
+            self.anneal,
+        )
         if history.best_weights:
             self.network_.load_state_dict(history.best_weights)
         self.history_ = history.scores
@@ -234,8 +253,10 @@ class _History:
         for name, (X, targets) in self.watch.items():
             logits = in_batches(self.network, X, self.batch_size)
             self._note(f"{name}_", self.loss(logits, targets).item(), logits, targets)
-        losses = self.scores.get("validation_loss")
-        since_best = len(losses) - 1 - int(np.argmin(losses)) if losses else -1
+        if "validation" not in self.watch:
+            return False
+        losses = self.scores["validation_loss"]
+        since_best = len(losses) - 1 - int(np.argmin(losses))
         if since_best == 0:
             self.best_weights = deepcopy(self.network.state_dict())
         return since_best >= self.patience

@@ -3,7 +3,9 @@
 from numbers import Integral, Real
 
 import numpy as np
+import pandas as pd
 
+from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError
 
 
@@ -21,18 +23,38 @@ def check_positive(**settings: object) -> None:
             raise IdslabError(f"{name} must be a number above zero, not {value!r}.")
 
 
-def hold_out(codes: np.ndarray, fraction: float, rng: np.random.RandomState) -> np.ndarray:
-    """Mark a share of each class as validation rows, shape (rows,).
+def hold_out(
+    X: np.ndarray, codes: np.ndarray, fraction: float, rng: np.random.RandomState
+) -> np.ndarray:
+    """Mark a share of each class of X (rows, inputs) as validation rows, shape (rows,).
 
+    Twins stay on one side: a copy of a training row can't show that training has gone too far.
     Rounding down leaves every class a training row, even a class of one.
     """
     if not 0 <= fraction < 1:
         raise IdslabError(f"validation_fraction must be at least 0 and below 1, not {fraction!r}.")
+    prints = fingerprints(X) if fraction else np.arange(len(X))
+    can_be_spared = _can_be_spared(prints, codes)
     held = np.zeros(len(codes), dtype=bool)
     for code in np.unique(codes):
-        rows = rng.permutation(np.flatnonzero(codes == code))
+        rows = rng.permutation(np.flatnonzero(can_be_spared & (codes == code)))
         held[rows[: int(fraction * len(rows))]] = True
-    return held
+    return np.isin(prints, prints[held])
+
+
+def _can_be_spared(prints: np.ndarray, codes: np.ndarray) -> np.ndarray:
+    """Mark the first row of each set of twins that training can do without, shape (rows,).
+
+    It can't do without a row that has more copies than is usual in its class, such as a flood's.
+    Nor do we hold out twins of different classes, which may be all that a rare class has.
+    """
+    rows = pd.DataFrame({"print": prints, "code": codes})
+    twins = rows.groupby("print")["code"]
+    is_first = twins.cumcount() == 0
+    has_one_class = twins.transform("min") == twins.transform("max")
+    copies = twins.transform("size")
+    usual_copies = copies.where(is_first).groupby(codes).transform("median")
+    return np.asarray(is_first & has_one_class & (copies <= usual_copies))
 
 
 def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:

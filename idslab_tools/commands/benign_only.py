@@ -9,7 +9,9 @@ import pandas as pd
 from sklearn.base import clone
 
 import idslab
+from idslab.data import simulated
 from idslab.data.flows import Flows
+from idslab.data.harmless import plainly_hostile
 from idslab.data.splits import join_twins
 from idslab.data.twins import fingerprints
 from idslab.detector import BENIGN
@@ -18,7 +20,6 @@ from idslab.repeats import copies
 from idslab.thresholds import smallest_budget, threshold_within
 from idslab_files import Source, match
 from idslab_tools.commands.flow_times import start_seconds
-from idslab_tools.commands.labelling import plainly_hostile
 
 BUDGET = 10_000  # false alarms in a million flows: lesson 10's 1%
 FEWEST = 100  # different rows
@@ -40,9 +41,10 @@ def label_the_rest(source: Source) -> str:
 
 def marked_hostile(rows: pd.DataFrame) -> np.ndarray:
     """Find the rows of supposedly quiet traffic whose `label` plainly says otherwise: (rows,)."""
-    for name in match(["label"], rows).values():
-        return np.asarray(rows[name].isin(plainly_hostile(rows[name].dropna().unique())))
-    return np.zeros(len(rows), bool)
+    name = match(["label"], rows).get("label")
+    if name is None:
+        return np.zeros(len(rows), bool)
+    return np.asarray(rows[name].isin(plainly_hostile(rows[name].dropna().unique())))
 
 
 def harmless_rows(flows: Flows, benign: list[str], say: Callable[[str], None]) -> Flows:
@@ -73,7 +75,9 @@ def periods(flows: Flows) -> np.ndarray:
     return join_twins(rank * PERIODS // len(flows), flows.features)
 
 
-def fit_autoencoder(X: pd.DataFrame, repeats: pd.Series, epochs: int, seed: int) -> idslab.Detector:
+def fit_autoencoder(
+    X: pd.DataFrame, repeats: pd.Series, layout: str, epochs: int, seed: int
+) -> idslab.Detector:
     """Train one autoencoder. A common column that hardly varied is not stretched.
 
     Min-max scaling gives every column the same range. If 0 to 4% of a machine's recent flows went
@@ -82,10 +86,11 @@ def fit_autoencoder(X: pd.DataFrame, repeats: pd.Series, epochs: int, seed: int)
     from idslab.models.autoencoder import AutoencoderClassifier  # it imports torch
 
     model = AutoencoderClassifier(epochs=epochs, random_state=seed)
-    if X.attrs.get("layout") != "common":  # in unknown units, a small range may be a wide one
-        return idslab.Detector(model, "log").fit(X, repeats=repeats)
+    if layout != "common":  # in unknown units, a small range may be a wide one
+        return idslab.Detector(model, "log").fit(X, repeats=repeats, layout=layout)
     # `fit` learns the scale and the network together. We widen the one, and then replace the other.
-    detector = idslab.Detector(clone(model).set_params(epochs=1), "log").fit(X, repeats=repeats)
+    detector = idslab.Detector(clone(model).set_params(epochs=1), "log")
+    detector.fit(X, repeats=repeats, layout=layout)
     scale = detector.preprocessor_["scale"]
     scale.partial_fit([scale.data_min_ + NARROWEST])
     inputs = detector.inputs(X).repeat(copies(repeats, len(X)), axis=0)
@@ -103,11 +108,8 @@ def fit_to_harmless(
     row takes part: a fifth of them would miss the rare bursts that make most false alarms.
     """
     order = fingerprints(flows.features).argsort()  # the same batches, in whatever order rows came
-    X, repeats, period = (
-        flows.features.iloc[order],
-        flows.repeats.iloc[order],
-        periods(flows)[order],
-    )
+    X, repeats = flows.features.iloc[order], flows.repeats.iloc[order]
+    period = periods(flows)[order]
     if len(X) < FEWEST or np.bincount(period, minlength=PERIODS).min() < FEWEST / PERIODS / 2:
         raise IdslabError(
             f"Learning what is ordinary takes {FEWEST} different harmless flows, and these have "
@@ -117,7 +119,7 @@ def fit_to_harmless(
     epochs = epochs or min(200, max(5, 200_000 // int(copies(repeats, len(X)).sum())))
 
     def fitted(rows: np.ndarray) -> idslab.Detector:
-        return fit_autoencoder(X[rows], repeats[rows], epochs, seed)
+        return fit_autoencoder(X[rows], repeats[rows], flows.report.layout, epochs, seed)
 
     held = [period == number for number in range(PERIODS)]
     scores = np.concatenate([fitted(~rows).alarm_scores(X[rows]) for rows in held])
@@ -130,7 +132,7 @@ def fit_to_harmless(
     flagged = int((scores > detector.threshold_).sum())
     detector.budget_ = max(budget, round(1e6 * flagged / len(X))), 1e6
     alarms = int(repeats[detector.predict(X) != BENIGN].sum())
-    mark = " (simulated data)" if detector.simulated_ else ""
+    mark = simulated.remark(detector.simulated_)
     too_few = " They are too few to aim at 1%." if budget > BUDGET else ""
     say(
         f"\nHeld out a period at a time, {flagged:,} of the {len(X):,} rows pass the threshold"

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from idslab import storage
+from idslab.data import simulated
 from idslab.detector import Detector
 from idslab.errors import IdslabError
 from idslab.evaluation.scores import wilson_interval
@@ -198,7 +199,7 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
 def _cost_lines(result: dict[str, Any]) -> Iterator[str]:
     own, known = result["attacks"], result["known_attacks"]
     if own:
-        mark = " (simulated data)" if result["simulated"] else ""
+        mark = simulated.remark(result["simulated"])
         yield f"\nAlarms on the attacks in your files{mark}:\n{_table(own)}"
     if known:
         yield f"\nAlarms on known attacks:\n{_table(known)}"

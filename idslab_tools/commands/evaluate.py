@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from idslab.data import simulated
 from idslab.data.columns import select_columns
 from idslab.data.twins import fingerprints
 from idslab.detector import Detector
@@ -97,7 +98,7 @@ def _lines(result: dict[str, Any]) -> Iterator[str]:
     tables = list(result["files"].items())
     tables += [(f"All {len(tables)} files", result["all"])] * (len(tables) > 1)
     for title, scores in tables:
-        yield f"\n{title}{' (simulated data)' * result['simulated']}"
+        yield f"\n{title}{simulated.remark(result['simulated'])}"
         yield _table(scores, result["harmless"])
     yield f"\n{LEGEND}"
     if unseen := result["unseen"]:

@@ -1,13 +1,14 @@
 """Which of some files' flows are harmless and which are attacks, going by their labels."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from idslab.data.classes import BLANK, Labels, benign_among, choose_benign
+from idslab.data.classes import Labels
 from idslab.data.clean import drop_unlabelled
-from idslab.data.tools import has_word, is_named
+from idslab.data.harmless import choose_benign, plainly_hostile, without_remark
+from idslab.data.tools import has_word
 from idslab.data.twins import category
 from idslab.detector import Detector
 from idslab.errors import IdslabError
@@ -60,16 +61,6 @@ def label_column(source: Source) -> str | None:
     return named or match(["label"], source.roles).get("label")
 
 
-def plainly_hostile(labels: Iterable[object]) -> list[object]:
-    """Pick the labels that have a word of attack, or that stand beside a plainly harmless one."""
-    decided = [x for x in labels if not (str(x).lower() in BLANK or is_named(x, "undecided"))]
-    if harmless := benign_among(decided):
-        decided = [x for x in decided if x not in harmless]
-    else:
-        decided = [x for x in decided if has_word(x, "hostile")]
-    return [x for x in decided if not has_word(x, "negation") or has_word(x, "harmless")]
-
-
 def _only(source: Source, column: str) -> tuple[Source, pd.Series]:
     """Return a copy of the source that reads one column, and that column's cells."""
     source = replace(source, roles={column: "label"}, notes=[])
@@ -81,8 +72,9 @@ def _class_of(label: str, labels: Labels, detector: Detector) -> str | None:
     """Find a label among the detector's classes: itself, or else its family in the catalogue."""
     schemes = labels.dataset.schemes.values() if labels.dataset else []
     names = [label, *(name for x in schemes for name, members in x.items() if label in members)]
-    classes = {category(name): str(name) for name in detector.classes_}
-    return next((classes[category(name)] for name in names if category(name) in classes), None)
+    classes = {category(without_remark(name)): str(name) for name in detector.classes_}
+    keys = [category(without_remark(name)) for name in names]
+    return next((classes[key] for key in keys if key in classes), None)
 
 
 def _harmless(

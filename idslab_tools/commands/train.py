@@ -10,12 +10,12 @@ import pandas as pd
 
 import idslab
 from idslab import storage
-from idslab.data import catalogue
-from idslab.data.classes import choose_benign
+from idslab.data import catalogue, simulated
 from idslab.data.clean import clean
 from idslab.data.columns import match_columns
 from idslab.data.encode import Encoder
 from idslab.data.flows import Flows
+from idslab.data.harmless import choose_benign, without_remark
 from idslab.data.networks import open_portable
 from idslab.data.opening import open_data, open_files
 from idslab.data.splits import TEST
@@ -73,7 +73,8 @@ def train(
     storage.check_replaceable(out)
     if benign_only and (model or balance):
         raise IdslabError("--benign-only trains an autoencoder. Leave out --model and --balance.")
-    is_networks = (dataset := catalogue.find(data)) is not None and dataset.name == "networks"
+    dataset = catalogue.find(data)
+    is_networks = dataset is not None and dataset.name == catalogue.NETWORKS
     if (portable or is_networks) and not benign_only:
         if model not in (None, "mlp") or balance or columns_of or loading.get("max_rows"):
             raise IdslabError(
@@ -84,14 +85,13 @@ def train(
         loading["keep_repeats"], drop = True, loading.pop("drop", ())
     flows = _load(data, benign_only, portable and not is_networks, seed=seed, **loading)
     say(f"{flows.report.changes()}\n")
-    classes, column = sorted(set(flows.labels)), flows.labels.attrs.get("column", "")
-    benign = flows.report.benign or choose_benign(classes, column=column)  # it stops if in doubt
+    benign = _take_benign(flows)
     if benign_only:
         flows = harmless_rows(flows, benign, say)
     else:
         say(harmless_line(benign))
     if columns_of:
-        flows.features = _shared(flows.features, columns_of, say)
+        flows.features = _shared(flows, columns_of, say)
     if benign_only:
         detector, scored = fit_to_harmless(flows, epochs, seed, say)
     elif portable or is_networks:
@@ -129,6 +129,18 @@ def _load(
     return clean(source, label=label_the_rest(source) if benign_only else label, **cleaning)
 
 
+def _take_benign(flows: Flows) -> list[str]:
+    """Return the harmless classes, or stop if in doubt. Give the classes their files' names again.
+
+    From here on the answer is passed along, and `detect` should write the names that people know.
+    """
+    classes = sorted(flows.labels.unique())
+    benign = flows.report.benign or choose_benign(classes)
+    flows.labels = flows.labels.map({name: without_remark(name) for name in classes})
+    flows.report.benign = [without_remark(name) for name in benign]
+    return flows.report.benign
+
+
 def _fit(
     flows: Flows,
     benign: list[str],
@@ -143,9 +155,8 @@ def _fit(
 
     def fitted(rows: np.ndarray) -> idslab.Detector:
         detector = recipe(model, int(copies(repeats[rows], rows.sum()).sum()), epochs, seed)
-        return detector.set_params(benign=benign or None, model__balance=balance).fit(
-            X[rows], y[rows], repeats=repeats[rows]
-        )
+        detector.set_params(benign=benign or None, model__balance=balance)
+        return detector.fit(X[rows], y[rows], repeats=repeats[rows], layout=flows.report.layout)
 
     held = idslab.split(X, y, seed=seed) == TEST
     _check_testable(held)
@@ -154,11 +165,12 @@ def _fit(
     predicted = detector.predict(X)
     tested = flows_tested(detector.inputs(X), y, repeats, held)
     _check_testable(tested > 0)
-    mark = " (simulated data)" * detector.simulated_
+    mark = simulated.remark(detector.simulated_)
     held_out = _say_scores(y, predicted, tested, mark, say)
 
     missed = np.maximum(tested, repeats * held) * (predicted != y)
-    again = bool(((missed >= 10) & (missed >= 0.01 * repeats.groupby(y).transform("sum"))).any())
+    flows_of_its_class = repeats.groupby(y).transform("sum")
+    again = bool(((missed >= 10) & (missed >= 0.01 * flows_of_its_class)).any())
     if again:
         say(
             f"\nIt missed a held-out row that stands for {missed.max():,} flows. So the "
@@ -197,18 +209,20 @@ def _say_scores(
     return summary | {"rows": by_row, "flows": by_flow.to_dict("index"), "untested": untested}
 
 
-def _shared(features: pd.DataFrame, path: Path, say: Callable[[str], None]) -> pd.DataFrame:
+def _shared(flows: Flows, path: Path, say: Callable[[str], None]) -> pd.DataFrame:
     """Keep the features that another file has too, with values, and measured in the same way."""
+    features, layout = flows.features, flows.report.layout
     theirs = open_files(path, keep=list(features), needs_label=False, thorough=False)
-    if features.attrs.get("layout") == "common":
+    if layout == "common":
         blocks = open_files(path, needs_label=False, thorough=False).blocks()
         common_block(*next(blocks))  # or it stops
         say(f"{path.name} gives all the common columns, so none is left out.")
         return features
-    if unlike := unlike_columns(features.attrs.get("layout"), theirs, list(features)):
+    if unlike := unlike_columns(layout or None, theirs, list(features)):
         say(f"Left out, since {path.name} measures them differently: {reasons(unlike)}.")
     shared = [name for name in match_columns(list(features), theirs.roles) if name not in unlike]
-    if len(shared) >= (fewest := min(3, features.shape[1])):
+    fewest = min(3, features.shape[1])
+    if len(shared) >= fewest:
         encoder = Encoder().fit(features[shared])
         rows = (block for _, block in read_only(theirs, encoder.medians_).blocks())
         if empty := find_empty(Origin.of(features, encoder).never_empty, rows)[0]:

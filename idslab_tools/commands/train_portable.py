@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idslab import portable
-from idslab.data import catalogue
+from idslab.data import catalogue, simulated
 from idslab.data.flows import Flows
 from idslab.data.networks import is_learnt
 from idslab.detector import Detector
@@ -25,8 +25,9 @@ def fit_portable(
     say: Callable[[str], None],
 ) -> tuple[Detector, dict[str, Any]]:
     """Score each recording by a detector that never met it, set the threshold, and train on all."""
-    for name in set(drop) - set(flows.features):
-        raise unknown("column", name, flows.features)
+    for name in drop:
+        if name not in flows.features:
+            raise unknown("column", name, flows.features)
     is_harmless = flows.labels.isin(benign)
     if is_harmless.nunique() < 2:
         raise IdslabError(
@@ -55,7 +56,7 @@ def fit_portable(
     tested = scores.notna()
     alarms = (scores > detector.threshold_)[tested].groupby([flows.labels, recording])
     table = alarms.agg(flows="size", alarms="sum", share="mean").rename_axis(["class", "recording"])
-    mark = " (simulated data)" * detector.simulated_
+    mark = simulated.remark(detector.simulated_)
     if len(table):
         say(f"\nEach recording, as scored by a detector that never met it{mark}:")
         say(table.round(3).to_string())

@@ -414,7 +414,11 @@ def measure(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> 
     return work | {"predicted": detector.predict(rows)}
 
 
-sides = [idslab.split(flows.features, flows.labels, 0.2, 0.2, seed + k) for k in range(n_splits)]
+# Rows that differ only in a dropped column become twins, so `prepare` must choose the sides.
+sides = [
+    prepare(flows.features, flows.labels, "quantile", prune=True, validation=0.2, seed=s).sides
+    for s in range(seed, seed + n_splits)
+]
 detectors = {
     name: idslab.Detector(network(variant, factor * n_epochs), "quantile", prune=True)
     for name, (variant, factor) in contestants.items()

@@ -41,8 +41,8 @@ from sklearn.base import clone
 
 import idslab
 from idslab.course.lesson import start
-from idslab.data.classes import choose_benign
 from idslab.data.flows import Flows
+from idslab.data.harmless import choose_benign
 from idslab.data.prepare import TEST, TRAIN, VALIDATION
 from idslab.evaluation import plots, scores
 from idslab.evaluation.compare import differences
@@ -75,7 +75,7 @@ if flows.report.dataset:  # for files of your own, loading has printed this alre
     print(flows.report)
 
 classes = sorted(flows.labels.unique())
-harmless = flows.report.benign or choose_benign(classes, **flows.labels.attrs)  # stops if in doubt
+harmless = flows.report.benign or choose_benign(classes)  # stops if in doubt
 assert 0 < len(harmless) < len(classes), (
     f"We need harmless flows and attacks. Set `benign` to the harmless class among {classes}."
 )

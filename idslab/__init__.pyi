@@ -1,0 +1,31 @@
+from . import course as course
+from . import data as data
+from . import detector as detector
+from . import errors as errors
+from . import evaluation as evaluation
+from . import events as events
+from . import explanation as explanation
+from . import export as export
+from . import models as models
+from . import portable as portable
+from . import progress as progress
+from . import thresholds as thresholds
+from .data.clean import clean as clean
+from .data.common import common as common
+from .data.load import load as load
+from .data.load import read as read
+from .data.prepare import prepare as prepare
+from .data.recent import recent as recent
+from .data.splits import leave_out as leave_out
+from .data.splits import split as split
+from .data.splits import split_by_recording as split_by_recording
+from .data.splits import split_by_time as split_by_time
+from .detector import Detector as Detector
+from .evaluation.audit import audit as audit
+from .evaluation.compare import compare as compare
+from .models.lm import LMClassifier as LMClassifier
+from .models.mlp import LightweightMLPClassifier as LightweightMLPClassifier
+from .models.mlp_as import MLPASClassifier as MLPASClassifier
+from .models.torch_classifier import NetworkClassifier as NetworkClassifier
+
+__version__: str

@@ -1,0 +1,10 @@
+from .convolutional import mlp_as as mlp_as
+from .convolutional import sk_block as sk_block
+from .convolutional import small_alexnet as small_alexnet
+from .dense import lm_network as lm_network
+from .dense import mlp as mlp
+from .processes import lm_loop as lm_loop
+from .processes import packets_to_alarm as packets_to_alarm
+from .sequences import recurrent as recurrent
+from .sequences import tunnel as tunnel
+from .watch import daily_round as daily_round
