@@ -22,7 +22,7 @@ if TYPE_CHECKING:
     from idslab.models.mlp_as import MLPASClassifier as MLPASClassifier
     from idslab.models.torch_classifier import NetworkClassifier as NetworkClassifier
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 _HOMES = {
     "read": "data.load",
