@@ -45,6 +45,7 @@ def read_source(path: Path) -> NotebookNode:
         while cell.id in seen:
             cell.id += "-"
         seen.add(cell.id)
+    editions.check_exercise_names(notebook.cells, path)
     return notebook
 
 

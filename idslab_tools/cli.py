@@ -3,7 +3,8 @@
 import json
 import signal
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import asdict
 from functools import partial, wraps
 from importlib.util import find_spec
@@ -68,10 +69,10 @@ def run(
 @click.option("--dry-run", is_flag=True, help="Check the plan and list its runs.")
 def batch(plan: Path, **options: Any) -> None:
     """Run a plan's grid or roster, and write one report."""
-    from idslab_tools.batch import run_batch
+    from idslab_tools.batch.run import run_batch
 
-    _end_tidily()
-    sys.exit(0 if run_batch(plan, say=say, **options) else 1)
+    with _resumable():
+        sys.exit(0 if run_batch(plan, say=say, **options) else 1)
 
 
 @main.command()
@@ -85,8 +86,8 @@ def mark(course: Path, submissions: Path | None, **options: Any) -> None:
     _need_nbgrader()
     from idslab_tools.marking.mark import mark
 
-    _end_tidily()
-    mark(course, submissions, say=say, **options)
+    with _resumable():
+        mark(course, submissions, say=say, **options)
 
 
 @main.command()
@@ -98,6 +99,17 @@ def grades(courses: tuple[Path, ...], out: Path) -> None:
     from idslab_tools.marking.term import write_term
 
     write_term(courses, out, say)
+
+
+@contextmanager
+def _resumable() -> Iterator[None]:
+    """Run a long command that keeps its work as it goes, and say so if it is stopped."""
+    _end_tidily()
+    try:
+        yield
+    except KeyboardInterrupt:
+        say("\nStopped. Finished work is kept: run the same command to carry on.", err=True)
+        sys.exit(1)
 
 
 def _need_nbgrader() -> None:

@@ -20,10 +20,10 @@ from test_collecting import make_course, zipped
 
 import idslab
 from idslab.errors import IdslabError
-from idslab_tools.batch import run_batch
 from idslab_tools.batch.course import open_course
 from idslab_tools.batch.handouts import write_handouts
 from idslab_tools.batch.plan import read_plan
+from idslab_tools.batch.run import run_batch
 from idslab_tools.marking import mark as marking
 from idslab_tools.marking.term import write_term
 from idslab_tools.runner import lessons

@@ -1,8 +1,6 @@
 """A course folder: the output of a roster's batch, which `idslab mark` opens later."""
 
-import csv
 import json
-import os
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,6 +10,7 @@ from nbformat import NotebookNode
 
 from idslab.errors import IdslabError
 from idslab_files import write_files
+from idslab_tools.batch import older_releases
 from idslab_tools.batch.plan import safe_name
 from idslab_tools.batch.roster import ID_COLUMNS, Roster, read_roster
 from idslab_tools.runner.lessons import read_notebook
@@ -22,7 +21,7 @@ FORMGRADER = "formgrader-feedback"
 PRIVATE = (
     "handouts/ keys/ source/ release/ submitted/ autograded/ feedback/ "
     f"{RECORD} gradebook.db grades*.csv .grades.csv upload.csv summary.csv index.html "
-    f"upload*.csv .upload.csv .feedback/ {FORMGRADER}/"
+    f"upload*.csv .upload.csv .offered.json .feedback/ {FORMGRADER}/"
 ).split()
 NBGRADER_CONFIG = """\
 c = get_config()  # noqa: F821
@@ -46,6 +45,11 @@ class Course:
     @cached_property
     def roster(self) -> Roster:
         return self.planned.updated(self.export) if self.export else self.planned
+
+    @property
+    def source_folder(self) -> Path:
+        """Return the folder of the solved notebooks, and of the files that they read."""
+        return self.folder / "source" / self.assignment
 
     def work(self, stage: str, student: str) -> Path:
         """Return a student's folder under submitted/ or autograded/."""
@@ -75,14 +79,14 @@ def keep_private(folder: Path) -> None:
     text = config.read_text(encoding="utf-8") if config.exists() else NBGRADER_CONFIG
     if "feedback_directory" not in text:
         write_files({config: f"{text.rstrip()}\n{ELSEWHERE}"})
-    for path in sorted(folder.glob("feedback/*/*/*.html")):  # what Formgrader wrote before that
-        os.renames(path, folder / FORMGRADER / path.relative_to(folder / "feedback"))
+    older_releases.move_formgrader_pages(folder, FORMGRADER)
 
 
 def record(course: Course) -> dict[Path, str]:
     """Write down what marking needs to know of a plan."""
     found = {"lessons": list(course.sources), "roster": asdict(course.planned)}
-    found |= {"export": asdict(course.export)} if course.export else {}
+    if course.export:
+        found["export"] = asdict(course.export)
     return {course.folder / RECORD: json.dumps(found, indent=1) + "\n"}
 
 
@@ -90,40 +94,31 @@ def open_course(folder: Path, roster_file: Path | None = None) -> Course:
     """Read a course folder. A roster given here brings the plan's up to date."""
     try:
         marker = json.loads((folder / "batch.json").read_text(encoding="utf-8"))
-        if marker["format"] != BATCH_FORMAT:
+        if marker["format"] > BATCH_FORMAT:
             raise IdslabError(f"{folder} is from a later release of idslab. Upgrade to mark it.")
+        assignment = safe_name(marker["plan"])
         lessons, planned, export = _read_record(folder)
+    except IdslabError:  # it is a ValueError too, but has a message of its own
+        raise
     except (FileNotFoundError, KeyError, TypeError, ValueError) as error:
         raise IdslabError(
             f"{folder} is not a course folder, or is damaged. Name the folder that `idslab batch` "
             "wrote for a plan with a roster, or run that batch again."
         ) from error
-    assignment = safe_name(marker["plan"])
     sources = {x: read_notebook(folder / "source" / assignment / f"{x}.ipynb") for x in lessons}
     course = Course(folder.absolute(), assignment, sources, planned, export)
     if roster_file is None:
         return course
-    given = _same_class(roster_file, course.roster)
+    given = _same_class(roster_file, course.roster).dated(roster_file.stat().st_mtime)
     return replace(course, export=export.updated(given) if export else given)
 
 
 def _read_record(folder: Path) -> tuple[list[str], Roster, Roster | None]:
-    if (folder / RECORD).exists():
-        found = json.loads((folder / RECORD).read_text(encoding="utf-8"))
-        export = Roster(**found["export"]) if "export" in found else None
-        return found["lessons"], Roster(**found["roster"]), export
-    # Release 0.1.0 kept no record. Its summary has the lessons and the ids, but no names.
-    with (folder / "summary.csv").open(encoding="utf-8-sig", newline="") as file:
-        rows = list(csv.DictReader(file))
-    students: dict[str, dict[str, str]] = {}
-    for row in rows:
-        name = row["folder"].split("/")[1]  # a spreadsheet may have changed the id, but not this
-        (student, *_) = [
-            x for x in (row["student"], row["student"][1:], name) if safe_name(x) == name
-        ]
-        students[student] = {"id": student}
-    lessons = list(dict.fromkeys(row["lesson"] for row in rows))
-    return lessons, Roster(["id"], "id", students, {}), None
+    if not (folder / RECORD).exists():
+        return *older_releases.lessons_and_roster(folder), None
+    found = json.loads((folder / RECORD).read_text(encoding="utf-8"))
+    export = Roster(**found["export"]) if "export" in found else None
+    return found["lessons"], Roster(**found["roster"]), export
 
 
 def _same_class(path: Path, known: Roster) -> Roster:
@@ -163,7 +158,7 @@ def renumbered(new: Roster, known: Roster) -> Roster:
         if same:
             student = ids.get(same[0][student], student if student not in known.students else "")
         elif student in known.students and known.name(student) not in ("", new.name(student)):
-            student = student * (not new.name(student))
+            student = "" if new.name(student) else student  # an anonymous row may be anyone
         if not student:
             raise IdslabError(
                 f"{row['identifier']} is someone else in this worksheet than in the handouts' one. "

@@ -4,8 +4,8 @@ import hashlib
 import json
 import math
 import re
-from dataclasses import dataclass
-from itertools import product
+from dataclasses import dataclass, field
+from itertools import chain, product
 from pathlib import Path
 from typing import Any
 
@@ -14,12 +14,13 @@ import yaml
 from idslab.course.parameters import read_yaml, student_seed
 from idslab.data import catalogue
 from idslab.errors import IdslabError, unknown
+from idslab_tools.batch.files import Files, list_files
 from idslab_tools.batch.roster import Roster, read_roster
 from idslab_tools.runner import editions, lessons
 from idslab_tools.runner.runs import Run
 
 MAX_RUNS = 2_000
-KEYS = ("lessons", "parameters", "grid", "roster", "id_column", "time_limit")
+KEYS = ("lessons", "parameters", "grid", "roster", "id_column", "files", "time_limit")
 
 
 @dataclass(frozen=True)
@@ -30,6 +31,7 @@ class Plan:
     folder: Path
     runs: list[Run]
     roster: Roster | None = None
+    files: Files = field(default_factory=dict)  # that go out with each handout
 
 
 def safe_name(text: str) -> str:
@@ -58,14 +60,15 @@ def read_plan(path: Path, out: Path) -> Plan:
         raise IdslabError(f"{name!r} is under both `parameters` and `grid`. Keep one.")
     fixed = {"source": "real"} | fixed
     roster = _roster(fields, folder) if has_roster else None
+    files = _files(fields, path, out)
     if roster:
-        runs = _roster_runs(chosen, fixed, roster, out)
+        runs = _roster_runs(chosen, fixed, roster, files, out)
     else:
         runs = _grid_runs(chosen, fixed, {name: _as_list(x) for name, x in grid.items()}, out)
     time_limit = _time_limit(fields, runs)
     for run in runs:
         run.time_limit = time_limit
-    return Plan(path.stem, folder, runs, roster)
+    return Plan(path.stem, folder, runs, roster, files)
 
 
 def _read_fields(path: Path) -> dict[str, Any]:
@@ -135,12 +138,21 @@ def _run_name(lesson: lessons.LessonFile, given: dict[str, Any]) -> str:
     return f"seed-{parameters['seed']}_{code}" if "seed" in parameters else code
 
 
-def _check_shared_path(dataset: Any) -> None:
+def _files(fields: dict[str, Any], plan: Path, out: Path) -> Files:
+    names = [_text(name, "files") for name in _as_list(fields.get("files") or [])]
+    if names and "roster" not in fields:
+        raise IdslabError("`files` go out with a class's handouts. Add a `roster`, or remove them.")
+    paths = [plan.absolute().parent / Path(name).expanduser() for name in names]
+    return list_files(paths, private=[plan, out])
+
+
+def _check_shared_paths(datasets: list[Any], files: Files) -> None:
     """A handout is opened, and marked, far from the plan's folder."""
-    for item in _as_list(dataset or []):
-        if catalogue.find(item) is None and not Path(item).is_absolute():
+    for item in chain.from_iterable(map(_as_list, datasets)):
+        is_handed_out = any(Path(name).is_relative_to(item) for name in files)
+        if not (catalogue.find(item) or Path(item).is_absolute() or is_handed_out):
             raise IdslabError(
-                f"Students' notebooks would not find {item!r}. With a roster, `dataset` must be a "
+                f"Students' notebooks would not find {item!r}. List it under `files`, or use a "
                 "catalogue name, or an absolute path that they can read, as on a shared server."
             )
 
@@ -153,7 +165,7 @@ def _roster(fields: dict[str, Any], folder: Path) -> Roster:
 
 
 def _roster_runs(
-    chosen: list[lessons.LessonFile], fixed: dict[str, Any], roster: Roster, out: Path
+    chosen: list[lessons.LessonFile], fixed: dict[str, Any], roster: Roster, files: Files, out: Path
 ) -> list[Run]:
     if "seed" in fixed:
         raise IdslabError("With a roster, each student's seed comes from their id. Remove `seed`.")
@@ -168,9 +180,9 @@ def _roster_runs(
     for lesson, student in product(chosen, roster.students):
         name = safe_name(student)
         given = lesson.read_parameters(fixed | {"seed": student_seed(name)})
-        _check_shared_path(given.get("dataset"))
+        _check_shared_paths(lesson.data(given), files)
         if given.get("source") == "auto":
             raise IdslabError("With source: auto, a student's data could differ from their key's.")
         folder = out / "keys" / name / safe_name(lesson.name)
-        runs.append(Run(lesson, given, folder, student, name=roster.name(student)))
+        runs.append(Run(lesson, given, folder, student, name=roster.label(student), files=[*files]))
     return runs

@@ -3,7 +3,9 @@
 import csv
 import re
 import unicodedata
+from collections import Counter
 from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
 
 import idslab_files
@@ -12,6 +14,7 @@ from idslab_files import File, Rows, check_text, first_lines, fold, split_rows
 
 Row = dict[str, str]  # a line's cells, under their tidied headings
 ID_COLUMNS = ("SIS User ID", "SIS Login ID", "Email address", "ID number", "Username")
+SAVED = "(Saved)"  # in a row from --roster: its file's date. No tidied heading has a capital
 _FULL_NAME = ("fullname", "name", "studentname", "student")  # folded
 _FIRST_NAME = ("firstname", "givenname")
 _LAST_NAME = ("lastname", "surname", "familyname")
@@ -39,9 +42,21 @@ class Roster:
         )
         return f"{first} {last}" if first and last else f"{first or full} {last}".strip()
 
+    def label(self, student: str) -> str:
+        """Return a student's name and, if a classmate has it too, what tells them apart."""
+        name, row = self.name(student), self.students[student]
+        if not name or self._name_counts[tidy(name)] == 1:
+            return name
+        details = [row.get(tidy(column)) for column in ID_COLUMNS]
+        return f"{name} ({next(filter(None, details), student)})"
+
+    @cached_property
+    def _name_counts(self) -> Counter[str]:
+        return Counter(tidy(self.name(student)) for student in self.students)
+
     def group(self, student: str) -> str:
         """Return the group with which a student hands in on Moodle, if there is one."""
-        return self.students[student].get("group", "") * (self.platform == "Moodle")
+        return self.students[student].get("group", "") if self.platform == "Moodle" else ""
 
     @property
     def is_numbered(self) -> bool:
@@ -50,17 +65,30 @@ class Roster:
 
     def identities(self) -> list[dict[str, str]]:
         """List the ways to know the students in any assignment: by id, by email and so on."""
-        found = [{student: student for student in self.students}] * (not self.is_numbered)
+        found = [] if self.is_numbered else [{student: student for student in self.students}]
         for column in map(tidy, [*ID_COLUMNS, "ID"]):
             found.append({x: tidy(row.get(column, "")) for x, row in self.students.items()})
         return [x for x in found if len(set(x.values()) - {""}) == len(self.students)]
 
-    def updated(self, later: "Roster") -> "Roster":
-        """Take in a later list. It may be of one section, or have fewer columns."""
-        rows = self.students | later.students
-        if self.platform and not later.platform:  # only an export can be uploaded
+    def dated(self, time: float) -> "Roster":
+        """Note in each row when its file was saved."""
+        rows = {student: row | {SAVED: str(time)} for student, row in self.students.items()}
+        return replace(self, students=rows)
+
+    def saved(self, student: str) -> float:
+        """Return the date of a student's row, or 0 for the plan's own list."""
+        return float(self.students[student].get(SAVED, 0))
+
+    def updated(self, other: "Roster") -> "Roster":
+        """Take in another list. It may be of one section, have fewer columns, or be older."""
+        rows = self.students | other.students
+        if self.platform and not other.platform:  # only an export can be uploaded
             return replace(self, students=rows | self.students)
-        return replace(later, students=rows)
+        if self.platform and self.platform == other.platform:
+            for student in self.students.keys() & other.students.keys():
+                older, newer = sorted([self, other], key=lambda roster: roster.saved(student))
+                rows[student] = older.students[student] | newer.students[student]
+        return replace(other, students=rows)
 
 
 def letters(text: str) -> str:

@@ -9,14 +9,12 @@ from time import monotonic
 
 from nbformat import NotebookNode
 
-from idslab.errors import IdslabError
 from idslab_tools.batch.course import Course
 from idslab_tools.batch.plan import safe_name
 from idslab_tools.marking.kernel import CRASHED, OUT_OF_TIME, Outcome, error_output, new_kernel
 from idslab_tools.marking.program import Step, answers_of, checks_of, program
 from idslab_tools.marking.rebuild import rebuild
 from idslab_tools.marking.work import Cell, defined, role, words
-from idslab_tools.runner import editions
 
 RESULT = "idslab_marking"  # in the metadata of a marked notebook, and of each of its checks
 MISSING = re.compile(r"(?:NameError|FileNotFoundError|ModuleNotFoundError): [^'\n]*'([^'\n]+)'")
@@ -63,8 +61,8 @@ def _run(
         return ran
     with tempfile.TemporaryDirectory(prefix="idslab-", ignore_cleanup_errors=True) as scratch:
         folder = Path(scratch, "autograded", safe_name(student), course.assignment)
-        files = course.folder / "source" / course.assignment  # data that the instructor put there
-        shutil.copytree(files, folder, ignore=shutil.ignore_patterns("*.ipynb", ".*"))
+        only_data = shutil.ignore_patterns("*.ipynb", ".*")
+        shutil.copytree(course.source_folder, folder, ignore=only_data)
         with new_kernel(folder, Path(scratch), stop) as kernel:
             for step in steps:
                 if (left := end - monotonic()) <= 0 or not waiting:
@@ -123,21 +121,3 @@ def _record_failure(cell: NotebookNode, ran: Ran, at: int, names: set[str], doub
         "doubted": doubted,
         "stopped": any(outcome.unfinished == OUT_OF_TIME for outcome in ran.values()),
     }
-
-
-def needs_whole_lesson(course: Course, lesson: str, seconds: float, stop: Event) -> bool:
-    """Mark the instructor's own solutions first. If they fail, so would every student's."""
-    student = next(iter(course.roster.students))
-    cells = [
-        Cell(x.cell_type, editions.without_hidden_tests(x.source), name=role(x).get("grade_id", ""))
-        for x in course.sources[lesson].cells
-    ]
-    for whole in (False, True):
-        marked = autograde(course, student, lesson, cells, whole, seconds, stop)
-        results = [cell.metadata[RESULT] for cell in marked.cells if cell.metadata.get(RESULT)]
-        if not results:
-            return marked.metadata[RESULT].whole
-    raise IdslabError(
-        f"The solutions of {lesson} fail their own checks here, so nobody was marked. Mend this, "
-        f"or raise --time-limit: {results[0]['error'] or results[0]['unfinished']}"
-    )

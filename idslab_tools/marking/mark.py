@@ -12,10 +12,11 @@ from nbgrader.api import Gradebook
 from idslab_files import write_files
 from idslab_tools.batch.course import Course, keep_private, lock, open_course, record
 from idslab_tools.marking import gradebook
-from idslab_tools.marking.autograde import RESULT, autograde, needs_whole_lesson
+from idslab_tools.marking.autograde import RESULT, autograde
 from idslab_tools.marking.collect import collect, read_receipts, stored_cells
 from idslab_tools.marking.grades import Grade, read_grade, reports, write_keeping_edits
 from idslab_tools.marking.kernel import CRASHED
+from idslab_tools.marking.trial import needs_whole_lesson
 from idslab_tools.marking.upload import upload
 from idslab_tools.marking.work import Cell
 from idslab_tools.runner.lessons import read_notebook

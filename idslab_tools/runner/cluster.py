@@ -57,6 +57,7 @@ def _pack(runs: Sequence[Run]) -> tuple[dict[str, bytes], list[Run]]:
     copies = []
     for run in runs:
         given = dict(run.given)
+        places |= {name: Path(name) for name in run.files}
         if run.lesson.stated.get("captures") and run.parameters.get("source") != "practice":
             paths = [
                 fetch.data_folder() / "captures" / x.name for x in catalogue.captures().values()

@@ -3,6 +3,7 @@
 import hashlib
 import json
 import re
+from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
 from itertools import dropwhile, takewhile
@@ -17,6 +18,7 @@ from idslab_tools.runner.lessons import notebooks_folder, read_notebook
 
 _FIGURE = "# Figure:"
 OWNER = "# Parameters for "  # in a handout, before the student's id
+ASSIGNMENT = "# Assignment: "  # in the same cell, before the plan's name
 BLANK_TEXT = "*Your answer here.*"
 _BLANK_CODE = "# Your code here, in place of the next line.\n{0}raise NotImplementedError"
 _SOLUTION = re.compile(r"^( *)#+ BEGIN SOLUTION\n.*?#+ END SOLUTION", re.MULTILINE | re.DOTALL)
@@ -43,6 +45,17 @@ def student_edition(solved: NotebookNode) -> NotebookNode:
         if cell.cell_type == "code" and (role.get("solution") or role.get("grade")):
             cell.outputs, cell.execution_count = [], None
     return notebook
+
+
+def check_exercise_names(cells: list[NotebookNode], where: object) -> None:
+    """Stop if two cells share a name: the gradebook has one place for each."""
+    names = Counter(cell.metadata.get("nbgrader", {}).get("grade_id") for cell in cells)
+    repeated = [name for name in names if names[name] > 1 and name not in (None, "set-up")]
+    if repeated:
+        raise IdslabError(
+            f"{where} uses the name {repeated[0]!r} twice, so its marks would be wrong. In its "
+            "source, give each answer and its check a name of their own, and build it again."
+        )
 
 
 def without_hidden_tests(check: str) -> str:

@@ -5,7 +5,7 @@ import math
 import os
 import platform
 from contextlib import chdir, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
@@ -38,6 +38,7 @@ class Run:
     time_limit: float | None = None  # seconds for the whole notebook
     key: str = ""  # in a batch, a hash of all that decides the result
     name: str = ""  # the student's, if the roster has it
+    files: list[str] = field(default_factory=list)  # that it reads from the folder it starts in
 
     executed: NotebookNode | None = None  # partial after an error, and None if it never began
     page: str = ""

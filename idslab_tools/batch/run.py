@@ -1,0 +1,127 @@
+"""Carry out a plan: run what is missing, failed or changed, and report on all of it."""
+
+import hashlib
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from importlib.util import find_spec
+from pathlib import Path
+
+from idslab.errors import IdslabError
+from idslab_files import write_files
+from idslab_tools.batch.course import BATCH_FORMAT, Course, lock
+from idslab_tools.batch.files import folder_with
+from idslab_tools.batch.handouts import course_of, handout_path, write_handouts
+from idslab_tools.batch.plan import Plan, read_plan
+from idslab_tools.batch.report import write_report
+from idslab_tools.marking.trial import check_full_marks
+from idslab_tools.runner import editions, runs
+from idslab_tools.runner.links import link_pages
+from idslab_tools.runner.schedule import outcome_text, run_all
+
+
+def run_batch(
+    path: Path,
+    out: Path | None = None,
+    jobs: int | None = None,
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    say: Callable[[str], None] = print,
+) -> bool:
+    """Check the whole plan, then run it. Return whether every run has succeeded."""
+    out = (out or Path("runs") / path.stem).absolute()
+    plan = read_plan(path, out)
+    if scheduler and not find_spec("distributed"):
+        raise IdslabError("--scheduler needs Dask. Install it with `pip install distributed`.")
+    _check_folder(out, plan)
+    course = course_of(plan, out)
+    _set_keys(plan)
+    if dry_run:
+        todo = _still_to_do(plan)
+        for run in plan.runs:
+            say(f"{'done  ' if run.results else 'to run'}  {run.description}")
+        say(f"{len(plan.runs)} runs, {len(todo)} of them still to do.")
+        return True
+    if course:
+        _try_solutions(plan, course)
+    with lock(out):
+        write_files({out / "batch.json": _marker(plan)})
+        todo = _still_to_do(plan)
+        write_handouts(plan, out)
+        if course and (gone := course.roster.students.keys() - {x.student for x in plan.runs}):
+            say(f"No longer on the roster, but kept with their marks: {', '.join(sorted(gone))}.")
+        if todo:  # if we are killed, the report must not be that of an earlier plan
+            write_report(plan.name, plan.runs, out)
+        try:
+            for run in todo:
+                runs.check_folder(run)
+            with _in_working_folder(plan):
+                run_all(todo, say, jobs, scheduler)
+        finally:
+            link_pages(plan.runs)
+            write_report(plan.name, plan.runs, out)
+    failures, total = [run for run in plan.runs if run.error], len(plan.runs)
+    for run in failures:  # again, for in a long batch they have scrolled away
+        say(f"Failed: {outcome_text(run)}")
+    say(f"{total - len(failures)} of {total} runs succeeded. Open {out / 'index.html'}")
+    return not failures
+
+
+@contextmanager
+def _in_working_folder(plan: Plan) -> Iterator[None]:
+    """Work in the plan's folder or, as a student will, with only a handout's files."""
+    if plan.roster:
+        with folder_with(plan.files) as folder, runs.in_folder(folder):
+            yield
+    else:
+        with runs.in_folder(plan.folder):
+            yield
+
+
+def _try_solutions(plan: Plan, course: Course) -> None:
+    """Mark the solutions of each lesson that is about to go out, as one student's work."""
+    new = {run.lesson.name: run for run in plan.runs if not handout_path(course, run).exists()}
+    for lesson, run in new.items():
+        assert run.student and run.time_limit
+        editions.check_exercise_names(run.lesson.notebook.cells, run.lesson.path)
+        check_full_marks(course, run.student, lesson, plan.files, run.time_limit)
+
+
+def _marker(plan: Plan) -> str:
+    return json.dumps({"format": BATCH_FORMAT, "plan": plan.name}) + "\n"
+
+
+def _check_folder(out: Path, plan: Plan) -> None:
+    marker = out / "batch.json"
+    if marker.exists():
+        if marker.read_text(encoding="utf-8") != _marker(plan):
+            raise IdslabError(
+                f"{out} belongs to another plan or a later release (see its batch.json), whose "
+                "report and handouts would be lost. Choose another --out."
+            )
+    elif (out / "index.html").exists() or (out / "summary.csv").exists():
+        raise IdslabError(f"{out} has a report that no batch wrote. Choose another --out.")
+
+
+def _set_keys(plan: Plan) -> None:
+    """Check and fetch the data, once each. Hash everything that decides each run's result."""
+    checked, packages = {}, runs.versions()
+    with _in_working_folder(plan):
+        for run in plan.runs:
+            reading = [run.parameters.get(name) for name in ("source", "size", "label")]
+            data = repr([run.lesson.data(run.given), run.lesson.stated.get("captures"), reading])
+            if data not in checked:
+                checked[data] = runs.check_data(run)
+            inputs = [run.parameters, editions.digest(run.lesson.notebook), checked[data], packages]
+            run.key = hashlib.sha256(json.dumps(inputs, sort_keys=True).encode()).hexdigest()
+
+
+def _still_to_do(plan: Plan) -> list[runs.Run]:
+    """Give each finished run its earlier results, and list the others."""
+    for run in plan.runs:
+        results = runs.read_results(run.results_file)
+        whole = run.file(".ipynb").exists() and run.file(".html").exists()
+        # A student's key is that of their handout, whatever has been upgraded since.
+        is_current = results and (run.student or results.get("key") == run.key)
+        run.results = results if whole and is_current else None
+    return [run for run in plan.runs if not run.results]
