@@ -1,18 +1,18 @@
 """The mark is what the student saw, and damaged cells cost only what is really missing."""
 
 import random
-from contextlib import contextmanager
 from threading import Event
 
 import nbformat
 import pytest
+from courses import AFRESH, make_course, one_kernel
 from homework import RIGHT, Copy
 from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
-from test_collecting import make_course
 
 from idslab_tools.marking import autograde, kernel
-from idslab_tools.marking.work import lesson_of, read_cells, role
+from idslab_tools.marking.recognise import lesson_of
+from idslab_tools.marking.work import read_cells, role
 
 pytestmark = pytest.mark.slow
 
@@ -23,12 +23,6 @@ BLANK = """def double(x):
     raise NotImplementedError"""
 WITH_OP = "def double(x):\n    return op.add(x, x)"
 OTHERS = random.Random(5).sample(range(1000), 5)
-AFRESH = """
-import importlib, os, sys
-sys.modules.pop("mine", 0), sys.modules.pop("idslab_tools.marking.guard", 0)
-os.makedirs({0!r}, exist_ok=True), os.chdir({0!r}), importlib.invalidate_caches()
-%reset -f
-"""
 
 
 @pytest.fixture(scope="module")
@@ -37,23 +31,14 @@ def course(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def one_kernel(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("kernel")
-    with kernel.new_kernel(folder, folder, Event()) as running:
-        yield running
+def cleared_kernel(tmp_path_factory):
+    with one_kernel(tmp_path_factory.mktemp("kernel")) as cleared:
+        yield cleared
 
 
 @pytest.fixture
-def reused(one_kernel, monkeypatch):
-    """Starting a kernel is nearly all the cost, so one is cleared for each notebook."""
-
-    @contextmanager
-    def cleared(folder, scratch, stop):
-        assert not one_kernel.run(AFRESH.format(str(folder)), 60).failed
-        yield one_kernel
-        one_kernel.run(f"__import__('os').chdir({str(scratch.parent)!r})", 60)
-
-    monkeypatch.setattr(autograde, "new_kernel", cleared)
+def reused(cleared_kernel, monkeypatch):
+    monkeypatch.setattr(autograde, "new_kernel", cleared_kernel)
 
 
 def handout(course, **answers):

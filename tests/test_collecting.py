@@ -1,13 +1,13 @@
 """Whose file is it, and for which lesson?"""
 
-import io
+import json
 import os
 import random
+import re
 import shutil
-import zipfile
 
-import homework
 import pytest
+from courses import make_course, zipped
 from homework import RIGHT, Copy
 
 from idslab.errors import IdslabError
@@ -16,35 +16,17 @@ from idslab_tools.batch.handouts import write_handouts
 from idslab_tools.batch.plan import read_plan
 from idslab_tools.batch.roster import read_roster
 from idslab_tools.marking import download
-from idslab_tools.marking.collect import collect, read_receipts
+from idslab_tools.marking.collect import collect
+from idslab_tools.marking.receipts import read_receipts
 
 CANVAS = "Student,ID,SIS User ID,SIS Login ID,Section\nAnn,11,007,a,S\nBo,12,11,b,S\n"
 MOODLE = "Identifier,Full name,Grade,id\nParticipant 5,Ann Lee,,007\nParticipant 6,Ann Lee,,11\n"
 PLAIN = "id,name\n007,Zoé Lee\n11,Bo\n"
 
 
-def make_course(folder, roster, column="id", change=lambda text: text):
-    homework.solved(folder, change=change)
-    homework.solved(folder, "second", "second-")
-    (folder / "r.csv").write_text(roster, encoding="utf-8")
-    text = f"lessons: [homework.ipynb, second.ipynb]\nroster: r.csv\nid_column: {column}"
-    (folder / "week.yml").write_text(text)
-    (out := folder / "course").mkdir()
-    (out / "batch.json").write_text('{"format": 1, "plan": "week"}')
-    write_handouts(read_plan(folder / "week.yml", out), out)
-    return open_course(out)
-
-
 def work(course, version=0, student="007"):
     (path,) = course.folder.glob(f"handouts/{student}/homework.ipynb")
     return bytes(Copy.of(path, double=f"{RIGHT['double']}  # {version}"))
-
-
-def zipped(files, day=1):
-    with zipfile.ZipFile(content := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
-        for name, data in files.items():
-            archive.writestr(zipfile.ZipInfo(name, (2020, 6, day, 9, 0, 0)), data)
-    return content.getvalue()
 
 
 def hand_in(course, files, day=1):
@@ -210,7 +192,7 @@ def test_neither_unpacking_nor_a_students_own_zip_misdates_work(tmp_path):
     assert stored(course) == {"007/homework": work(course, 2)} and "older" in receipt(course).note
 
 
-def test_a_stray_notebook_or_a_wrong_download_is_no_obstacle(tmp_path):
+def test_an_empty_notebook_beside_work_or_a_wrong_download_is_no_obstacle(tmp_path):
     course, untitled = make_course(tmp_path, PLAIN), b'{"cells": []}'
     for wrong in (untitled, b"%PDF"):
         with pytest.raises(IdslabError, match="another assignment's download"):
@@ -218,7 +200,8 @@ def test_a_stray_notebook_or_a_wrong_download_is_no_obstacle(tmp_path):
     assert not (course.folder / "submitted").exists()
     strays = {"007/Untitled.ipynb": untitled, "007/Untitled1.ipynb": b"", "11/old.ipynb": untitled}
     hand_in(course, {"007/x.ipynb": work(course)} | strays)
-    assert not any(x.obstacle for y in ("007", "11") for x in read_receipts(course, y).values())
+    assert not any(x.obstacle for x in read_receipts(course, "007").values())
+    assert receipt(course, "11").obstacle == "could not be read"
     assert "11/old.ipynb is none of" in receipt(course, "11").reason
 
 
@@ -299,3 +282,68 @@ def test_a_download_that_is_too_large_or_no_zip_is_refused_whole(tmp_path, monke
     with pytest.raises(IdslabError, match="answer keys"):
         collect(course, tmp_path)
     assert not (course.folder / "submitted").exists()
+
+
+NEXT_WEEKS = {
+    "other exercises": lambda x: x.replace("double", "triple").replace("total", "most"),
+    "other functions under the same names": lambda x: re.sub(r'(?<!")(double|total)', r"\1_of", x),
+    "one exercise kept": lambda x: x.replace("total", "most").replace("why?", "how?"),
+}
+
+
+@pytest.mark.parametrize("stripped", [False, True])
+@pytest.mark.parametrize("change", NEXT_WEEKS)
+def test_another_weeks_download_changes_nothing_though_both_ask_why(tmp_path, change, stripped):
+    course = make_course(tmp_path / "3", PLAIN, lessons=1)
+    # Its plan and notebook have the same names, so only its cells can tell.
+    other = make_course(tmp_path / "4", PLAIN, change=NEXT_WEEKS[change], lessons=1)
+    wrong = Copy.of(other.folder / "handouts/007/homework.ipynb", why="Next week's.")
+    hand_in(course, {"007/x.ipynb": work(course, 1)}, 1)
+    with pytest.raises(IdslabError, match="another assignment's download"):
+        hand_in(course, {"007/x.ipynb": bytes(wrong.strip() if stripped else wrong)}, 9)
+    assert stored(course) == {"007/homework": work(course, 1)}
+    hand_in(course, {"007/x.ipynb": work(course, 2)}, 2)
+    assert stored(course) == {"007/homework": work(course, 2)} and not receipt(course).note
+
+
+def test_a_handout_names_its_assignment_and_one_misfiled_notebook_admits_no_download(tmp_path):
+    roster = "id\n007\n11\n12"
+    course = make_course(tmp_path / "3", roster)
+    resit = make_course(tmp_path / "4", roster, plan="resit")
+    files = {f"{x}/x.ipynb": work(resit, student=x) for x in ("007", "11")}
+    with pytest.raises(IdslabError, match="007/x.ipynb was handed out for 'resit'"):
+        hand_in(course, files | {"12/x.ipynb": work(course, student="12")})
+    (tmp_path / "007.ipynb").write_bytes(work(resit))
+    with pytest.raises(IdslabError, match="handed out for 'resit'"):
+        collect(course, tmp_path / "007.ipynb")
+    assert not stored(course)
+
+
+def test_a_corrected_edition_or_bare_answers_are_still_the_lesson(tmp_path):
+    def mend(text):
+        return text.replace("why?", "how so?").replace("Twice 4 is 8", "Try 4")
+
+    handed_out = make_course(tmp_path / "first", PLAIN, lessons=1)
+    course = make_course(tmp_path / "mended", PLAIN, change=mend, lessons=1)
+    bare = {"cells": [{"cell_type": "code", "source": x} for x in ["import os", *RIGHT.values()]]}
+    files = {"007/x.ipynb": work(handed_out), "11/x.ipynb": json.dumps(bare)}
+    assert hand_in(course, files) == [] and len(stored(course)) == 2
+
+
+def test_a_file_that_may_be_the_missing_lesson_holds_it_in_any_order(tmp_path):
+    course = make_course(tmp_path, PLAIN)
+    first = {"007/a.ipynb": work(course)}
+    for files, day in [(first, 1), (first | {"007/second.pdf": b"%PDF"}, 2), (first, 1)]:
+        hand_in(course, files, day)
+    assert receipt(course, lesson="second").obstacle == "could not be read"
+    assert not receipt(course).obstacle
+
+
+def test_a_folder_from_a_later_release_is_not_called_damaged(tmp_path):
+    folder = make_course(tmp_path, PLAIN).folder
+    (folder / "batch.json").write_text('{"format": 2}')
+    with pytest.raises(IdslabError, match="later release"):
+        open_course(folder)
+    (folder / "batch.json").write_text('{"format": 1')
+    with pytest.raises(IdslabError, match="damaged"):
+        open_course(folder)

@@ -1,6 +1,5 @@
 """From a platform's roster to its import file, with real kernels and real nbgrader."""
 
-import csv
 import json
 import os
 import shutil
@@ -9,14 +8,15 @@ import sqlite3
 import subprocess
 import sys
 import tarfile
+from contextlib import closing
 
 import homework
 import nbformat
 import psutil
 import pytest
 from conftest import BIN, ROOT, command, idslab_command, stored_notebooks, succeeds, until
+from courses import by_hand, grades, make_course, notes, table, zipped
 from homework import RIGHT, Copy
-from test_collecting import make_course, zipped
 
 import idslab
 from idslab.errors import IdslabError
@@ -81,34 +81,6 @@ def nbgrader(*arguments, cwd):
     return command(BIN / "nbgrader", *arguments, cwd=cwd, env=activated)
 
 
-def table(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.reader(file))
-
-
-def grades(course):
-    header, *rows = table(course / "grades.csv")
-    assert header == ["id", "name", "score", "max_score", "status", "notes"]
-    return {student: tuple(rest) for student, *rest, _ in rows}
-
-
-def notes(course):
-    return {row[0]: row[-1] for row in table(course / "grades.csv")[1:] if row[-1]}
-
-
-def by_hand(course, student, cell, score, comment=None):
-    """Do what Formgrader does when a mark is typed."""
-    from nbgrader.api import Gradebook
-
-    with Gradebook(f"sqlite:///{course / 'gradebook.db'}", "idslab") as book:
-        grade = book.find_grade(cell, "homework", "week", student)
-        grade.manual_score, grade.needs_manual_grade = score, False
-        if comment:
-            book.find_comment(cell, "homework", "week", student).manual_comment = comment
-        book.db.commit()
-        return grade.notebook.score, grade.notebook.max_score
-
-
 def test_the_whole_way_with_canvas(tmp_path):
     homework.solved(tmp_path)
     course = hand_out(tmp_path, "homework.ipynb", CANVAS, "id_column: SIS User ID")
@@ -128,16 +100,19 @@ def test_the_whole_way_with_canvas(tmp_path):
     }
     said = mark(course, files, time_limit=20)
     assert "Not placed: studenttest_99" in said and "Not placed: cutcy_13" in said
-    assert "another's handout, 's2'" in notes(course)["s6"] and set(notes(course)) == {"s3", "s6"}
-    assert [row[1] for row in table(course / "upload.csv")[2:]] == ["12", "16"]  # Zoé's must wait
+    assert "another's handout, 's2'" in notes(course)["s6"] and "EX" in notes(course)["s4"]
+    assert set(notes(course)) == {"s3", "s4", "s6"}
+    assert [row[1] for row in table(course / "upload.csv")[2:]] == ["12"]
     assert grades(course) == {
         "007": ("Lee, Zoé", "3", "6", "written answers to mark"),
         "s2": ("Late, Bo", "2", "6", "marked; late"),
         "s3": ("Cut, Cy", "", "6", "could not be read"),
         "s4": ("Gone, Di", "", "6", "not handed in"),
         "s5": ("Loop, Ed", "", "6", "ran out of time"),
-        "s6": ("'=1+1<script>", "0", "6", "marked"),
+        "s6": ("'=1+1<script>", "0", "6", "held back"),
     }
+    assert "1 of 6 students have a final score.\n     1  written answers to mark\n" in said
+    marking.mark(course, course / "submitted/s6/week/homework.ipynb", time_limit=20)
 
     assert by_hand(course, "007", "why", 2, "Good, but <i>why</i>?") == (5, 6)
     assert by_hand(course, "s5", "double-check", 0) == (2, 6)
@@ -152,13 +127,13 @@ def test_the_whole_way_with_canvas(tmp_path):
     (course / "upload.csv").write_text("my own changes")
     mark(course, later, time_limit=20)
     assert [x.read_text() for x in course.glob("upload-*.csv")] == ["my own changes"]
-    assert "why?: its mark or comment by hand was for an earlier version" in notes(course)["007"]
+    assert "why?: its mark by hand (2) was for an earlier version" in notes(course)["007"]
     assert grades(course)["s5"][1:] == ("", "6", "could not be read")
     assert "912_homework-1.ipynb is not a notebook" in (course / "feedback/s5.html").read_text()
     by_hand(course, "007", "why", 2, "Good, but <i>why</i>? Still.")
     # The damaged file can't be had again, so the instructor names the earlier one.
     marking.mark(course, course / "submitted/s5/week/homework.ipynb", time_limit=20)
-    assert set(notes(course)) == {"s6"}
+    assert set(notes(course)) == {"s4"}
     assert table(course / "upload.csv") == [
         ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", "Week (8)"],
         ["    Points Possible", "", "", "", "", "12"],
@@ -192,12 +167,16 @@ def test_the_whole_way_with_moodle(tmp_path):
     }
     mark(course, files)
     assert grades(course) == {
-        "Participant 5": ("Ann Lee", "3", "6", "marked"),
-        "Participant 6": ("Ann Lee", "1", "6", "marked; late"),
+        "Participant 5": ("Ann Lee (a@example.org)", "3", "6", "marked"),
+        "Participant 6": ("Ann Lee (b@example.org)", "1", "6", "marked; late"),
         "Participant 7": ("Cy", "", "6", "could not be read"),
         "Participant 8": ("Di", "", "6", "not handed in"),
         "Participant 9": ("Ed", "", "6", "could not be run"),
     }
+    namesakes = ["Ann Lee (a@example.org)", "Ann Lee (b@example.org)"]
+    assert [row[2] for row in table(course / "summary.csv")[1:4]] == [*namesakes, "Cy"]
+    with closing(sqlite3.connect(course / "gradebook.db")) as book:
+        assert {*namesakes, "Cy"} < {x for (x,) in book.execute("SELECT last_name FROM student")}
     header, first, second, *_ = table(tmp_path / "students.csv")
     first[4], second[4] = "50", "16.67"
     first[-1] = "Marks: Exercise 1: double: 1 of 1; Exercise 2: total: 2 of 2; "
@@ -248,8 +227,9 @@ def test_one_lesson_of_two_and_solutions_that_need_the_lesson_or_fail(tmp_path):
     # A later nbgrader upgrades a gradebook from the version that is written in it.
     succeeds(nbgrader("db", "student", "list", cwd=tmp_path))  # makes one of its own
     ours, theirs = (sqlite3.connect(x / "gradebook.db") for x in (course, tmp_path))
-    for query in ("SELECT * FROM alembic_version", "SELECT DISTINCT tbl_name FROM sqlite_master"):
-        assert set(ours.execute(query)) == set(theirs.execute(query)) != set()
+    version, tables = "SELECT * FROM alembic_version", "SELECT tbl_name FROM sqlite_master"
+    assert set(ours.execute(version)) == set(theirs.execute(version)) != set()
+    assert set(ours.execute(tables)) == {*theirs.execute(tables), ("idslab_hand_marks",)}
 
     source.cells[2].source += "\nimport not_installed"
     nbformat.write(source, path)
@@ -262,17 +242,21 @@ def test_one_lesson_of_two_and_solutions_that_need_the_lesson_or_fail(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs signals")
-def test_stopping_leaves_no_kernel(tmp_path):
+def test_stopping_leaves_no_kernel_and_no_old_upload_and_says_how_to_go_on(tmp_path):
     course, note = make_course(tmp_path, "id\n007\n").folder, tmp_path / "pid"
     stuck = f"import os, time\ndef double(x):\n    open({str(note)!r}, 'w').write(str(os.getpid()))"
     work = Copy.of(course / "handouts/007/homework.ipynb", double=stuck + "\n    time.sleep(900)")
     (tmp_path / "007.ipynb").write_bytes(bytes(work))
+    (course / "upload.csv").write_text("earlier scores")
     process = subprocess.Popen(
-        [sys.executable, "-m", "idslab", "mark", course, tmp_path / "007.ipynb"]
+        [sys.executable, "-m", "idslab", "mark", course, tmp_path / "007.ipynb"],
+        stderr=subprocess.PIPE,
     )
     until(lambda: note.exists() and note.read_text())
     process.send_signal(signal.SIGTERM)
-    assert process.wait(120) != 0 and not psutil.pid_exists(int(note.read_text()))
+    assert b"run the same command to carry on" in process.communicate(timeout=120)[1]
+    assert process.returncode != 0 and not psutil.pid_exists(int(note.read_text()))
+    assert not (course / "upload.csv").exists()
 
 
 def test_a_course_folder_of_release_0_1_0_is_marked(tmp_path):
@@ -323,6 +307,28 @@ def test_a_course_folder_of_release_0_2_0_keeps_its_marks_and_is_mended(tmp_path
     assert run_batch(tmp_path / "week.yml", course)
     assert "Week (9)" in open_course(course).roster.header
     assert all(path.read_bytes() == content for path, content in fixed.items())
+
+
+def test_a_course_folder_of_release_0_3_0_keeps_its_marks_and_its_slips_are_caught(tmp_path):
+    with tarfile.open(ROOT / "tests" / "fixtures" / "course-0.3.0.tar.xz") as archive:
+        archive.extractall(tmp_path, filter="data")
+    course = tmp_path / "course"
+    marking.mark(course)
+    assert [row[1:] for row in grades(course).values()] == [
+        ("3", "6", "written answers to mark; held back"),
+        ("6", "6", "marked"),
+        ("", "6", "could not be read"),
+        ("2", "6", "held back"),
+    ]
+    assert "(2) was for an earlier version" in notes(course)["11"]
+    assert "none of this assignment's" in notes(course)["13"]
+    assert [row[1] for row in table(course / "upload.csv")[2:]] == ["12"]
+    with pytest.raises(IdslabError, match="another assignment's download"):
+        marking.mark(course, tmp_path / "next.zip")
+    by_hand(course, "11", "why", 2), by_hand(course, "14", "double-check", 1)
+    shutil.rmtree(course / "autograded" / "12")
+    marking.mark(course, tmp_path / "first.zip", jobs=1)  # of handouts that name no assignment
+    assert [row[-1] for row in table(course / "upload.csv")[2:]] == ["5", "6", "3", "3"]
 
 
 def test_a_shipped_lesson_gets_the_marks_that_nbgrader_gives(tmp_path, real_data):

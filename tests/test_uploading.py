@@ -4,11 +4,13 @@ import csv
 import io
 
 import pytest
-from test_collecting import make_course
+from courses import make_course
 
 from idslab.errors import IdslabError
-from idslab_tools.marking.gradebook import Exercise
-from idslab_tools.marking.grades import Grade, write_keeping_edits
+from idslab_tools.marking.exercises import Exercise
+from idslab_tools.marking.grades import Grade
+from idslab_tools.marking.on_platform import hold_back_changed
+from idslab_tools.marking.reports import write_keeping_edits
 from idslab_tools.marking.term import _identities
 from idslab_tools.marking.upload import upload
 
@@ -19,9 +21,9 @@ ANONYMOUS = (
 
 def uploaded(folder, comment="", most=("Maximum Grade", "24"), score=1.0):
     course = make_course(folder, ANONYMOUS.format(*most, f'"{comment}"'), "Identifier")
-    marks = [Exercise("One: a < b", 1, score, "", "", "", "", False, [])]
-    text, advice = upload(course, [Grade("Participant 5", {"homework": marks}, {}, False, [])])
-    return list(csv.DictReader(io.StringIO(text))), advice
+    marks = [Exercise("One: a < b", 1, score)]
+    text, advice = upload(course, [Grade("Participant 5", {"homework": marks}, {})])
+    return list(csv.DictReader(io.StringIO(text))), " ".join(advice)
 
 
 @pytest.mark.parametrize(
@@ -44,7 +46,14 @@ def test_moodle_gets_no_grade_that_it_would_discard_or_that_is_not_final(tmp_pat
     assert not rows and "on a scale" in advice
     assert uploaded(tmp_path_factory.mktemp("x"), score=13)[0][0]["Grade"] == "24"
     rows, advice = uploaded(tmp_path_factory.mktemp("x"), score=None)
-    assert not rows and "written answers are marked: 1" in advice
+    assert not rows and "Scores for 0 of" in advice
+
+
+def test_a_place_on_a_scale_is_no_change_to_our_score(tmp_path):
+    sheet = "Identifier,Full name,Grade,Scale\nParticipant 5,Al,Pass,Pass"
+    grade = Grade("Participant 5", {"homework": [Exercise("One", 1, 1)]}, {})
+    hold_back_changed(make_course(tmp_path, sheet, "Identifier"), [grade])
+    assert grade.is_final
 
 
 def test_an_edited_page_is_kept_and_an_unedited_one_is_not(tmp_path):

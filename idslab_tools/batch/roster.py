@@ -33,6 +33,11 @@ class Roster:
     def platform(self) -> str | None:
         return _platform(set(map(tidy, self.header)))
 
+    @property
+    def is_on_a_scale(self) -> bool:
+        """Say whether Moodle grades this assignment in words, and not in points."""
+        return self.platform == "Moodle" and "scale" in map(tidy, self.header)
+
     def name(self, student: str) -> str:
         """Return a student's name, or nothing if the list has none."""
         row = {fold(heading): x for heading, x in self.students[student].items() if x}

@@ -12,7 +12,7 @@ from nbformat import NotebookNode
 from idslab_tools.batch.course import Course
 from idslab_tools.batch.plan import safe_name
 from idslab_tools.marking.kernel import CRASHED, OUT_OF_TIME, Outcome, error_output, new_kernel
-from idslab_tools.marking.program import Step, answers_of, checks_of, program
+from idslab_tools.marking.program import Step, answers_of, checks_of, holds_check, program
 from idslab_tools.marking.rebuild import rebuild
 from idslab_tools.marking.work import Cell, defined, role, words
 
@@ -33,8 +33,7 @@ def autograde(
     """Return the notebook for Formgrader. `whole` runs the lesson's own cells from the start."""
     source, end = course.sources[lesson], monotonic() + seconds
     notebook, passed = rebuild(source, cells), dict[int | None, Outcome]()
-    shown_right = {cell.name for cell in cells if cell.says_right}
-    claimed = {at for at, x in enumerate(source.cells) if role(x).get("grade_id") in shown_right}
+    claimed = _shown_right(source, cells)
     for with_lesson in (whole, True):
         ran = _run(course, student, program(source, cells, with_lesson), seconds, end, stop)
         passed |= {x.check: ran[x] for x in ran if x.kind == "check" and not ran[x].failed}
@@ -50,6 +49,17 @@ def autograde(
         else:
             _record_failure(cell, ran, at, words(code), at in doubted)
     return notebook
+
+
+def _shown_right(source: NotebookNode, cells: list[Cell]) -> set[int]:
+    """Find the checks that say Right in the student's saved copy, in any cell that holds them."""
+    return {
+        at
+        for at, code in checks_of(source).items()
+        for cell in cells
+        if cell.says_right
+        if cell.name == role(source.cells[at])["grade_id"] or holds_check(cell.source, code)
+    }
 
 
 def _run(

@@ -1,22 +1,17 @@
-"""A student's grade, and the files that report it: grades.csv and the feedback."""
+"""A student's grade, which is final only when nothing about it is in doubt."""
 
-import filecmp
-import hashlib
 import re
-import shutil
-from dataclasses import dataclass
-from pathlib import Path
+from collections import defaultdict
+from dataclasses import dataclass, field
 
-from jinja2 import Template
 from nbgrader.api import Gradebook
 
-from idslab_files import EXCEL_MARK, csv_text, write_files
 from idslab_tools.batch.course import Course
-from idslab_tools.batch.plan import safe_name
-from idslab_tools.marking import gradebook
-from idslab_tools.marking.collect import Receipt, read_receipts, stored_cells
-from idslab_tools.marking.gradebook import Exercise
-from idslab_tools.marking.work import handout_owner, role
+from idslab_tools.marking.doubts import Submission
+from idslab_tools.marking.exercises import Exercise, read_exercises, share
+from idslab_tools.marking.gradebook import find_notebook
+from idslab_tools.marking.receipts import ASIDE, Receipt, how_to_choose, read_receipts, stored_cells
+from idslab_tools.marking.work import Cell, handout_owner, role
 from idslab_tools.runner import editions
 from idslab_tools.runner.lessons import read_notebook
 
@@ -30,19 +25,26 @@ class Grade:
     student: str
     lessons: dict[str, list[Exercise] | str]
     receipts: dict[str, Receipt]
-    late: bool
-    notes: list[str]  # what needs a look
+    late: bool = False
+    doubts: list[str] = field(default_factory=list)  # beside those about single exercises
 
     @property
     def exercises(self) -> list[Exercise]:
         return [x for marks in self.lessons.values() if isinstance(marks, list) for x in marks]
 
     @property
+    def notes(self) -> list[str]:
+        """List all that is in doubt, each with how to settle it."""
+        notes = self.doubts + [f"{x.title}: {note}." for x in self.exercises for note in x.notes]
+        return list(dict.fromkeys(notes))
+
+    @property
     def obstacle(self) -> str:
         """Say why there is no score, if there is none."""
-        missing = [x for x in self.lessons.values() if isinstance(x, str)]
-        found = [x for x in missing if x != NOT_HANDED_IN] + [x.unfinished for x in self.exercises]
-        found += [NOT_HANDED_IN] * (len(missing) == len(self.lessons))
+        if all(x == NOT_HANDED_IN for x in self.lessons.values()):
+            return NOT_HANDED_IN
+        found = [x for x in self.lessons.values() if isinstance(x, str) and x != NOT_HANDED_IN]
+        found += [x.unfinished for x in self.exercises if x.score is None]
         return next(filter(None, found), "")
 
     @property
@@ -50,37 +52,22 @@ class Grade:
         return None if self.obstacle else sum(x.score or 0 for x in self.exercises)
 
     @property
+    def is_waiting(self) -> bool:
+        return any(x.score is None for x in self.exercises)
+
+    @property
     def is_final(self) -> bool:
-        return not self.obstacle and all(x.score is not None for x in self.exercises)
+        return not (self.obstacle or self.is_waiting or self.notes)
 
     @property
     def status(self) -> str:
-        waiting = ["written answers to mark"] * (not self.is_final)
-        partly = ["partly handed in"] * (NOT_HANDED_IN in self.lessons.values())
-        words = [self.obstacle] if self.obstacle else partly + waiting or ["marked"]
-        return "; ".join(words + ["late"] * self.late)
-
-
-def read_grade(book: Gradebook, course: Course, student: str) -> Grade:
-    """Gather a student's marks, once their work has been marked."""
-    roster, receipts = course.roster, read_receipts(course, student)
-    status = roster.students[student].get("status", "") * (roster.platform == "Moodle")
-    late = bool(re.search(r"\blate\b", status)) or any(x.late for x in receipts.values())
-    grade = Grade(student, {}, receipts, late, [])
-    group = [x for x in roster.students if roster.group(x) == roster.group(student) != ""]
-    for lesson, receipt in receipts.items():
-        grade.notes += filter(None, [receipt.reason, receipt.note])
-        if receipt.obstacle or not (cells := stored_cells(course, student, lesson)):
-            grade.lessons[lesson] = receipt.obstacle or NOT_HANDED_IN
-            continue
-        marked = read_notebook(course.notebook("autograded", student, lesson))
-        grade.lessons[lesson] = marks = gradebook.exercises(book, course, student, lesson, marked)
-        grade.notes += [f"{x.title}: {note}." for x in marks for note in x.notes]
-        owner = (handout_owner(cells) or "").removeprefix(editions.OWNER)
-        if owner and owner not in map(repr, [student, *group]):
-            grade.notes.append(f"{receipt.name} began as another's handout, {owner[:80]}.")
-    grade.notes = list(dict.fromkeys(grade.notes))
-    return grade
+        states = {
+            "partly handed in": NOT_HANDED_IN in self.lessons.values(),
+            "written answers to mark": self.is_waiting,
+            "held back": bool(self.notes),
+        }
+        status = self.obstacle or "; ".join(x for x in states if states[x]) or "marked"
+        return f"{status}; late" if self.late else status
 
 
 def max_score(course: Course) -> float:
@@ -88,44 +75,49 @@ def max_score(course: Course) -> float:
     return sum(float(x.get("points", 0)) for x in cells if x.get("grade") or x.get("task"))
 
 
-def number(value: float | None) -> str:
-    return "" if value is None else f"{round(value, 2):g}"
-
-
-def reports(course: Course, grades: list[Grade]) -> dict[Path, str]:
-    """Return the text of grades.csv, and of each student's feedback."""
-    most, name = number(max_score(course)), course.roster.name
-    rows = [["id", "name", "score", "max_score", "status", "notes"]]
-    rows += [
-        [x.student, name(x.student), number(x.score), most, x.status, " ".join(x.notes)]
-        for x in grades
-    ]
-    files = {course.folder / "grades.csv": EXCEL_MARK + csv_text(rows)}
-    page = Path(__file__).with_name("feedback.html.jinja").read_text(encoding="utf-8")
-    template = Template(page, autoescape=True)
+def read_grades(book: Gradebook, course: Course) -> list[Grade]:
+    """Gather everyone's marks, once their work has been marked."""
+    grades = [_read_grade(book, course, student) for student in course.roster.students]
+    copies = defaultdict[tuple[str, ...], list[Exercise]](list)
     for grade in grades:
-        path = course.folder / "feedback" / f"{safe_name(grade.student)}.html"
-        files[path] = template.render(course=course, grade=grade, most=most, number=number)
-    return files
+        group = course.roster.group(grade.student)
+        for lesson, marks in grade.lessons.items():
+            if group and isinstance(marks, list):
+                for exercise in marks:
+                    copies[group, grade.receipts[lesson].digest, exercise.name].append(exercise)
+    for of_one_exercise in copies.values():
+        share(of_one_exercise)
+    return grades
 
 
-def write_keeping_edits(folder: Path, files: dict[Path, str]) -> list[str]:
-    """Write files, or remove those with no text. Copy aside any that someone has changed.
-
-    A hidden twin of each shows what we last wrote. Return a line for each copy.
-    """
-    twins, lines = {x: folder / f".{x.relative_to(folder)}" for x in files}, []
-    for path, twin in twins.items():
-        if not path.is_file() or path.read_bytes() == files[path].encode():
+def _read_grade(book: Gradebook, course: Course, student: str) -> Grade:
+    grade = Grade(student, {}, read_receipts(course, student))
+    grade.late = _is_late_on_moodle(course, student) or any(x.late for x in grade.receipts.values())
+    set_aside = list((course.work("submitted", student) / ASIDE).glob("*"))
+    for lesson, receipt in grade.receipts.items():
+        cells = stored_cells(course, student, lesson, receipt)
+        if doubt := receipt.reason or receipt.note or _anothers(course, student, receipt, cells):
+            grade.doubts += [doubt, how_to_choose(course, student, lesson)]
+        if receipt.obstacle or not cells:
+            grade.lessons[lesson] = receipt.obstacle or NOT_HANDED_IN
             continue
-        # Release 0.2.0 kept no twins of its pages, which are unlikely to have been edited.
-        if filecmp.cmp(path, twin, shallow=False) if twin.exists() else path.parent != folder:
-            continue
-        copy = path.with_stem(f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}")
-        shutil.copy(path, copy)
-        lines.append(f"{path.name} was not as this command left it, so it is kept as {copy.name}.")
-    files = files | {
-        twins[x]: files[x] for x in files if x.is_file() or not x.exists()
-    }  # no device
-    write_files({x: files[x] for x in files if files[x]}, [x for x in files if not files[x]])
-    return lines
+        marked = read_notebook(course.notebook("autograded", student, lesson))
+        work = Submission(course.sources[lesson], cells, marked, set_aside)
+        submitted = find_notebook(book, course, student, lesson)
+        grade.lessons[lesson] = read_exercises(book, submitted, work)
+    return grade
+
+
+def _is_late_on_moodle(course: Course, student: str) -> bool:
+    status = course.roster.students[student].get("status", "")
+    return course.roster.platform == "Moodle" and bool(re.search(r"\blate\b", status))
+
+
+def _anothers(course: Course, student: str, receipt: Receipt, cells: list[Cell] | None) -> str:
+    """Say so if a notebook began as the handout of someone outside the student's group."""
+    roster = course.roster
+    owner = (handout_owner(cells or []) or "").removeprefix(editions.OWNER).strip()
+    group = [x for x in roster.students if roster.group(x) == roster.group(student) != ""]
+    if not owner or owner in map(repr, [student, *group]) or receipt.is_chosen:
+        return ""
+    return f"{receipt.name} began as another's handout, {owner[:80]}."

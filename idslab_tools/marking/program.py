@@ -31,6 +31,12 @@ def answers_of(source: NotebookNode) -> set[str]:
     return defined("\n".join(cell.source for cell in source.cells if _is_answer(cell)))
 
 
+def holds_check(code: str, check: str) -> bool:
+    """Say whether a student's cell has a copy of one of our checks."""
+    shown = plain(editions.without_hidden_tests(check))
+    return bool(shown) and shown in plain(code)
+
+
 def _is_answer(cell: NotebookNode) -> bool:
     return cell.cell_type == "code" and bool(role(cell).get("solution"))
 
@@ -53,7 +59,8 @@ def program(source: NotebookNode, cells: list[Cell], whole: bool) -> list[Step]:
         elif step.kind != "lesson":
             steps.append(step)
     for at, code in checks.items():
-        steps += [Step("check", _guard("check", code, answers), at)] * (at in waiting)
+        if at in waiting:
+            steps.append(Step("check", _guard("check", code, answers), at))
         if (visible := editions.without_hidden_tests(code)) != code.rstrip():
             steps.append(Step("visible", _guard("check", visible, answers), at))
     return steps
@@ -79,8 +86,7 @@ def _in_order(source: NotebookNode, cells: list[Cell]) -> Iterator[Step]:
         if is_there and at == last:
             yield Step("set-up", _guard("restore"))
         for position, check in checks.items():
-            shown = plain(editions.without_hidden_tests(check))
-            if is_there and at == position or shown and shown in plain(code):
+            if is_there and at == position or holds_check(code, check):
                 yield Step("check", check, position)
 
 

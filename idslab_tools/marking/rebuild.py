@@ -1,6 +1,8 @@
 """For Formgrader, which needs each exercise once: our notebook, with the student's cells in it."""
 
+import re
 from copy import deepcopy
+from typing import NamedTuple
 
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_code_cell, new_markdown_cell
@@ -9,6 +11,47 @@ from idslab_tools.marking.work import Cell, Placed, as_code, defined, place, rol
 from idslab_tools.runner import editions
 
 OWN = "added-by-student"  # the tag of a cell that the student added or changed
+
+
+class Part(NamedTuple):
+    """An exercise in a notebook. A written one is a single cell, both answer and graded."""
+
+    title: str
+    answer: NotebookNode | None
+    graded: NotebookNode
+
+    @property
+    def name(self) -> str:
+        return role(self.graded)["grade_id"]
+
+    @property
+    def answer_name(self) -> str:
+        """Return the name under which nbgrader keeps its comment."""
+        return role(self.answer or self.graded)["grade_id"]
+
+    @property
+    def is_written(self) -> bool:
+        return self.answer is self.graded
+
+
+def parts(notebook: NotebookNode) -> list[Part]:
+    """List the cells that have points, each with the heading and the answer above it."""
+    found, title, answer = [], "", None
+    for cell in notebook.cells:
+        if cell.cell_type == "markdown" and not role(cell) and not cell.metadata.get("tags"):
+            headings = re.findall(r"(?m)^#+ +(.+)", cell.source)
+            title = headings[-1] if headings else title
+        if role(cell).get("solution"):
+            answer = cell
+        if role(cell).get("grade") or role(cell).get("task"):
+            found.append(Part(title or role(cell)["grade_id"], answer, cell))
+            answer = None
+    return found
+
+
+def added_cells(notebook: NotebookNode) -> list[NotebookNode]:
+    """List the student's cells that `rebuild` found no exercise for."""
+    return [cell for cell in notebook.cells if OWN in cell.metadata.get("tags", [])]
 
 
 def blank_copy(source: NotebookNode) -> NotebookNode:

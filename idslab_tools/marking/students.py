@@ -67,7 +67,7 @@ def _from_canvas(roster: Roster, number: str, cells: list[Cell]) -> list[str]:
         return _only(matches, f"nobody on the roster has the Canvas ID {number}")
     # Another kind of id may equal a classmate's Canvas ID, so the notebook must not contradict it.
     agrees = handout_owner(cells) in (None, editions.OWNER + repr(number))
-    matches = [number] * (number in roster.students and agrees)
+    matches = [number] if number in roster.students and agrees else []
     advice = "Give Canvas's export of the gradebook as --roster"
     return _only(matches, f"the roster doesn't say who has the Canvas ID {number}. {advice}")
 

@@ -7,15 +7,10 @@ from idslab.errors import IdslabError
 from idslab_files import EXCEL_MARK, csv_text
 from idslab_tools.batch.course import Course, lock, open_course
 from idslab_tools.marking import gradebook
-from idslab_tools.marking.grades import (
-    NOT_HANDED_IN,
-    Grade,
-    max_score,
-    number,
-    read_grade,
-    write_keeping_edits,
-)
-from idslab_tools.marking.mark import collect_all, handed_in, is_marked
+from idslab_tools.marking.exercises import number
+from idslab_tools.marking.grades import NOT_HANDED_IN, Grade, max_score
+from idslab_tools.marking.mark import collect_all, grades_with_doubts, handed_in, is_marked
+from idslab_tools.marking.reports import write_keeping_edits
 
 
 def write_term(folders: Sequence[Path], out: Path, say: Callable[[str], None] = print) -> None:
@@ -28,28 +23,30 @@ def write_term(folders: Sequence[Path], out: Path, say: Callable[[str], None] = 
         weeks.append({identity[grade.student]: grade for grade in _grades(course)})
         for student, person in identity.items():
             people[person] = course.roster.name(student) or people.get(person, "")
-    rows, most = (
-        [["id", "name", *titles, "total", "max_total", "notes"]],
-        list(map(max_score, courses)),
-    )
+    most = sum(map(max_score, courses))
+    rows = [["id", "name", *titles, "total", "max_total", "notes"]]
     for person, name in people.items():
         mine = [week.get(person) for week in weeks]
         scores = [x.score if x and x.is_final else None for x in mine]
-        is_whole = all(not x or x.is_final or x.obstacle == NOT_HANDED_IN for x in mine)
+        is_whole = all(_is_settled(grade) for grade in mine if grade)
         total = sum(score or 0 for score in scores) if is_whole else None
         notes = [f"{title}: {x}" for title, x in zip(titles, map(_note, mine), strict=True) if x]
-        rows.append([person, name, *map(number, [*scores, total, sum(most)]), " ".join(notes)])
+        rows.append([person, name, *map(number, [*scores, total, most]), " ".join(notes)])
     for line in write_keeping_edits(out.parent, {out: EXCEL_MARK + csv_text(rows)}):
         say(line)
     say(f"{len(people)} students and {len(courses)} assignments are in {out}.")
     if waiting := sum(not row[-3] for row in rows[1:]):
-        say(f"Students with no total until all their work has a score: {waiting}. See the notes.")
+        say(f"Students with no total until all their scores are final: {waiting}. See the notes.")
+
+
+def _is_settled(grade: Grade) -> bool:
+    return grade.is_final or grade.obstacle == NOT_HANDED_IN and not grade.notes
 
 
 def _note(grade: Grade | None) -> str:
     if grade is None:
         return "not on the roster."
-    return " ".join([f"{grade.status}."] * (grade.status != "marked") + grade.notes)
+    return "" if grade.status == "marked" else " ".join([f"{grade.status}.", *grade.notes])
 
 
 def _grades(course: Course) -> list[Grade]:
@@ -61,7 +58,7 @@ def _grades(course: Course) -> list[Grade]:
         collect_all(course)
         if not all(is_marked(book, course, *work) for work in handed_in(course)):
             raise IdslabError(advice)
-        return [read_grade(book, course, student) for student in course.roster.students]
+        return grades_with_doubts(book, course)
 
 
 def _identities(courses: list[Course]) -> list[dict[str, str]]:

@@ -65,11 +65,14 @@ def place(source: NotebookNode, cells: list[Cell]) -> list[Placed]:
         if (found := names.get(cell.name, ids.get(cell.id, by_text))) is not None:
             at = found
             cell = replace(cell, name=role(handout[at]).get("grade_id", ""))
-        # An id is its cell's hash, so a cell of another edition of the lesson is known too.
-        is_ours = not cell.name and cell.id.rstrip("-") == editions.cell_id(cell.source)
-        is_ours = is_ours or text in ("", *texts) or text.startswith(editions.OWNER)
+        is_ours = is_as_handed_out(cell) or text in ("", *texts) or text.startswith(editions.OWNER)
         placed.append(Placed(cell, at, found is not None, not is_ours))
     return placed
+
+
+def is_as_handed_out(cell: Cell) -> bool:
+    """An id is its cell's hash, so an instructor's cell is known in any edition of any lesson."""
+    return not cell.name and cell.id.rstrip("-") == editions.cell_id(cell.source)
 
 
 def plain(text: str) -> str:
@@ -78,6 +81,10 @@ def plain(text: str) -> str:
 
 def words(code: str) -> set[str]:
     return set(re.findall(r"\w+", code))
+
+
+def calls_a_check(code: str) -> bool:
+    return bool(re.search(r"\bcheck ?\(", code))
 
 
 def as_code(cell: Cell) -> str:
@@ -94,21 +101,3 @@ def defined(code: str) -> set[str]:
     """List what code defines at its top level. Unlike a parser, this survives a syntax error."""
     found = re.findall(r"^(?:(?:def|class) +(\w+)|(\w+) *(?::[^=\n]+)?=(?!=))", code, re.MULTILINE)
     return {function or variable for function, variable in found}
-
-
-def lesson_of(cells: list[Cell], sources: dict[str, NotebookNode]) -> str | None:
-    """Tell a notebook's lesson by its exercises, whatever its file is called."""
-    names = {cell.name for cell in cells} - {"", "set-up"}
-    functions = {name for cell in cells for name in defined(cell.source)}
-    texts = {cell.source.strip() for cell in cells}
-    evidence = {}
-    for lesson, source in sources.items():
-        answers = [cell for cell in source.cells if role(cell).get("solution")]
-        if names:
-            shared = names & {role(cell).get("grade_id") for cell in source.cells}
-        else:  # an editor has dropped the cells' metadata
-            shared = functions & {name for cell in answers for name in defined(cell.source)}
-        same_title = source.cells[0].source.strip() in texts
-        evidence[lesson] = (len(shared), same_title)
-    best = [lesson for lesson in evidence if evidence[lesson] == max(evidence.values())]
-    return best[0] if len(best) == 1 and any(evidence[best[0]]) else None
