@@ -488,6 +488,14 @@ def test_an_interruption_on_a_cluster(tmp_path, cluster, how):
 
 
 @pytest.mark.slow
+def test_a_rosters_files_travel_to_a_cluster(tmp_path, cluster):
+    small_notebook(tmp_path / "mine.ipynb", "assert open('ports.csv').read() == '22'")
+    (tmp_path / "ports.csv").write_text("22"), (tmp_path / "r.csv").write_text("id\n1")
+    path = plan_file(tmp_path, "lessons: mine.ipynb\nroster: r.csv\nfiles: ports.csv")
+    assert run_batch(path, tmp_path / "out", scheduler=cluster)
+
+
+@pytest.mark.slow
 def test_data_travels_to_a_cluster(tmp_path, cluster, real_data):
     shutil.copy(real_data / "ciciot2023" / "first-5000.csv", tmp_path / "own.csv")
     text = "lessons: [04]\nparameters: {size: quick}\ngrid: {dataset: [ciciot2023, own.csv]}"

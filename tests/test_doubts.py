@@ -299,8 +299,8 @@ class Story(Class):
         self.next_weeks = (other.folder / "handouts/3/homework.ipynb").read_bytes()
 
     def version(self, student):
-        kind = self.rng.choice(["right"] * 3 + ["wrong"] * 2 + ["foot", "second try", "cut short"])
-        answer = self.rng.choice(["First.", "First.", "Second.", None])
+        kind = self.rng.choice(["right"] * 5 + ["wrong"] * 2 + ["foot", "second try", "cut short"])
+        answer = self.rng.choice(["First.", "Second."] * 3 + [None])
         work = self.work(student, **{"why": answer} if answer else {})
         made = {
             "right": lambda: (bytes(work), 3),
@@ -314,7 +314,7 @@ class Story(Class):
 
     def new_download(self):
         for student in dict.fromkeys(self.members(x)[0] for x in "123"):
-            if student not in self.uploads or self.rng.random() < 0.4:
+            if student not in self.uploads or self.rng.random() < 0.7:
                 self.uploads[student] = self.version(student)
         files = {self.path(x, y.number): y.content for x, y in self.uploads.items()}
         self.downloads.append((self.download(files), dict(self.uploads)))
@@ -351,7 +351,7 @@ class Story(Class):
         self.there[student] = self.rng.choice(["EX", "11.50"])
 
     def old_export(self):
-        self.mark(export=self.rng.choice(self.exports or [None]))
+        self.mark(export=self.rng.choice(self.exports[:2]))
 
     def export_and_import(self):
         self.mark(export=self.export())
@@ -384,7 +384,8 @@ class Story(Class):
 
 
 STEPS = ["new_download", "mark_by_hand", "export_and_import"] * 3
-STEPS += ["any_download", "any_download", "wrong_download", "mark_afresh", "overrule", "old_export"]
+STEPS += ["any_download", "any_download", "wrong_download", "mark_afresh", "overrule"]
+STEPS += ["new_download", "overrule", "old_export", "old_export"]
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -393,7 +394,7 @@ def test_no_order_of_downloads_marks_and_imports_loses_a_mark_or_uploads_a_doubt
     tmp_path, platform, seed
 ):
     story = Story(tmp_path, platform, seed)
-    story.mark()
+    story.mark(export=story.export())
     for step in ["new_download", *story.rng.sample(STEPS, len(STEPS))]:
         print(step)  # pytest shows the story if it fails
         getattr(story, step)()
