@@ -52,7 +52,7 @@ def _blank(course: Course, lesson: str) -> NotebookNode:
 def register(book: Gradebook, course: Course) -> None:
     """Enter the assignment and its students."""
     for lesson, source in course.sources.items():
-        editions.check_exercise_names([part.graded for part in parts(source)], lesson)
+        editions.check_exercise_names([x.graded for x in parts(source)], f"{lesson}.ipynb")
     assignment = book.update_or_create_assignment(course.assignment)
     entered = {x.name: {cell.name for cell in x.source_cells} for x in assignment.notebooks}
     wanted = {

@@ -66,8 +66,9 @@ def _canvas_grade_columns(course: Course, offers: dict[str, Offers]) -> list[str
     """Find our column by its name or, if an import was pointed at another, by our scores in it."""
     rows = course.roster.students
     headings = list(dict.fromkeys(chain.from_iterable(rows.values())))
-    if named := canvas_columns(course, headings):
-        return named
+    # The last export may lack the column, as when it was of another grading period.
+    if named := canvas_columns(course, course.roster.header) or canvas_columns(course, headings):
+        return list(map(tidy, named))
     imported = Counter[str]()
     for student in offers.keys() & rows.keys():
         ours = list(chain.from_iterable(offers[student].values()))
