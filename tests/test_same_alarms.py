@@ -2,10 +2,12 @@
 
 import io
 import itertools
+import json
 
 import numpy as np
 import pandas as pd
 import pytest
+from conftest import ROOT
 from logs import FLOWS, LABELS, LOG, as_csv, run, save_detectors, zeek_json, zeek_text
 
 import idslab
@@ -231,3 +233,11 @@ def test_a_date_far_down_a_file_settles_those_above_and_none_is_guessed(saved, s
     for detector in saved, own:
         said = run("detect", detector, save(flows)).stderr
         assert "2010-07-04 20:24" in said and "2010-04-07" not in said
+
+
+def test_a_portable_detector_of_format_2_gives_the_scores_that_it_gave():
+    """Release 0.3.0 trained it on these simulated flows, with 17 columns of the recent past."""
+    kept = ROOT / "tests" / "detectors"
+    detector = idslab.Detector.load(kept / "format-2-portable.detector")
+    expected = json.loads((kept / "answers-portable.json").read_text())
+    np.testing.assert_allclose(detector.alarm_scores(FLOWS[::-1])[::-1], expected, atol=1e-5)
