@@ -16,10 +16,10 @@ import pytest
 from conftest import ROOT, command, idslab_command, is_gone, small_notebook, succeeds, until
 
 from idslab.errors import IdslabError
-from idslab_tools.batch import run_batch
 from idslab_tools.batch.plan import read_plan
 from idslab_tools.batch.report import write_report
 from idslab_tools.batch.roster import read_roster
+from idslab_tools.batch.run import run_batch
 from idslab_tools.runner import lessons, runs
 
 # Nine short lines that stand for a thousand million items.
@@ -485,6 +485,14 @@ def test_an_interruption_on_a_cluster(tmp_path, cluster, how):
     (tmp_path / "hold").unlink()
     assert (process.wait(120) == 0) == (how == "killed worker")
     assert how == "Ctrl-C" or statuses(tmp_path) == ["ok"] * 3
+
+
+@pytest.mark.slow
+def test_a_rosters_files_travel_to_a_cluster(tmp_path, cluster):
+    small_notebook(tmp_path / "mine.ipynb", "assert open('ports.csv').read() == '22'")
+    (tmp_path / "ports.csv").write_text("22"), (tmp_path / "r.csv").write_text("id\n1")
+    path = plan_file(tmp_path, "lessons: mine.ipynb\nroster: r.csv\nfiles: ports.csv")
+    assert run_batch(path, tmp_path / "out", scheduler=cluster)
 
 
 @pytest.mark.slow
