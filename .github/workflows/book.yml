@@ -25,7 +25,7 @@ jobs:
         with:
           python-version: "3.11"
       # The book is built from stored notebooks, so it needs neither torch nor data.
-      - run: pip install --constraint constraints.txt click furo myst-nb psutil sphinx sphinx-mathjax-offline
+      - run: pip install --constraint constraints.txt click furo lazy-loader myst-nb psutil sphinx sphinx-mathjax-offline
       - run: pip install --no-deps --editable .
       - run: idslab book
       - uses: actions/upload-pages-artifact@v5
