@@ -1,8 +1,10 @@
 """Lesson 1's four repairs, which decide the columns, classes and rows that a model learns from.
 
-The repairs work on `rows`, a small table with a row for each flow: its `label`, whether it has a
-`gap`, and a `fingerprint` that stands for all its features. The features themselves are fetched at
-the end, so that the files may be larger than the memory.
+Read `plain_cleaning.py` first: it makes the same repairs on whole DataFrames.
+
+Here the repairs work on `rows`, a small table with a row for each flow: its `label`, whether it has
+a `gap`, and a `fingerprint` that stands for all its features. The features themselves are fetched
+at the end, so that the files may be larger than the memory.
 """
 
 from collections.abc import Mapping, Sequence
@@ -91,7 +93,7 @@ def clean(
 def choose_columns(source: Source, drop: Sequence[str] = ()) -> None:
     """Repair 1: names and columns. Move to the context any column that gives the label away.
 
-    Written out in lesson 1, as `joined`.
+    Plain version: `repair_names_and_columns` in `plain_cleaning.py`.
 
     The reader has tidied the names, kept what every file has, and set aside who and when.
     """
@@ -132,7 +134,7 @@ def add_classes(
 ) -> pd.DataFrame:
     """Repair 2, continued. Group the labels into classes, and drop those that fit none.
 
-    Written out in lesson 1, as `labelled`.
+    Plain version: `repair_labels` in `plain_cleaning.py`.
     """
     class_of = labels.group(sorted(rows["label"].unique()), scheme, benign)
     rows = rows.assign(group=schemes.renamed(rows["label"], class_of)).dropna(subset="group")
@@ -144,7 +146,7 @@ def add_classes(
 def drop_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     """Repair 3: values that aren't numbers. Their rows go, as in the papers, but never a label.
 
-    Written out in lesson 1, as `usable`.
+    Plain version: `repair_values` in `plain_cleaning.py`.
     """
     usable = rows[~rows["gap"]]
     for label in sorted(set(rows["label"].unique()) - set(usable["label"].unique())):
@@ -157,7 +159,10 @@ def drop_gaps(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def drop_coarse(rows: pd.DataFrame, dataset: Dataset | None) -> pd.DataFrame:
-    """Repair 4: repeats. A coarse label (DoS) yields to a twin with a fine one (DDoS)."""
+    """Repair 4: repeats. A coarse label (DoS) yields to a twin with a fine one (DDoS).
+
+    Plain version: `repair_repeats` in `plain_cleaning.py`.
+    """
     for coarse, fine in dataset.groups.items() if dataset else []:
         if (is_coarse := rows["label"] == coarse).any():
             precise = rows.loc[rows["label"].isin(fine), "fingerprint"]
@@ -168,7 +173,7 @@ def drop_coarse(rows: pd.DataFrame, dataset: Dataset | None) -> pd.DataFrame:
 def drop_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     """Repair 4, continued. Of twins in one class keep one, with the number that it stands for.
 
-    Written out in lesson 1, as `distinct`.
+    Plain version: `repair_repeats` in `plain_cleaning.py`.
 
     Twins in different classes all stay: we don't know which label is right.
     """

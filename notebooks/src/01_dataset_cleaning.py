@@ -370,6 +370,23 @@ assert rows_read == len(flows) + sum(dropped.values()), advice
 flows.report
 
 # %% [markdown]
+# To read the package's repairs, open `idslab/data/plain_cleaning.py`. It has one short pandas
+# function for each, and gives the same rows as `idslab.load` for every table in the catalogue.
+# `load` itself runs the versions in `idslab/data/clean.py`, which work a block of rows at a time.
+#
+# Both take what is special to this dataset from lines of data, in
+# `idslab/data/datasets/cicids2017.toml`. So this is where you would change each repair:
+#
+# | Repair | Its data, in the `.toml` file | Its rule, in `clean.py` |
+# |---|---|---|
+# | 1. Names and columns | `columns`; `context` and `ignored` are not features | `choose_columns` |
+# | 2. Labels | `[schemes.families]` lists each family's labels | `add_classes` |
+# | 3. Values that aren't numbers | None here; `empty` would fill a gap | `drop_gaps` |
+# | 4. Repeats | `[groups]` lists the coarse labels | `drop_coarse`, `drop_repeats` |
+#
+# For one call, an argument may be enough: `drop=` or `keep=` for columns, `classes=` or `relabel=`
+# for labels, and `keep_repeats=True`.
+#
 # Keep this sample's limits in mind whenever you see a score on it. It has only 36 infiltration
 # flows, and about as few that are labelled as FTP password guessing. Most of its DDoS flows come
 # from a single minute of traffic. And nearly half of its web attacks have a very near neighbour,
