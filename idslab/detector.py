@@ -172,8 +172,6 @@ class Detector(ClassifierMixin, BaseEstimator):
     ) -> Self:
         """Alarm above the lowest score that keeps to a budget on these *validation* rows.
 
-        Written out in lesson 10, as `threshold_for`.
-
         A budget too small for their benign rows to support is refused.
         """
         check_consistent_length(X, y)

@@ -17,7 +17,10 @@ def smallest_budget(benign_rows: int, flows_a_day: float = 1e6) -> int:
 
 
 def threshold_within(scores: np.ndarray, false_alarms_a_day: float, flows_a_day: float) -> float:
-    """Return the lowest of some benign rows' scores, shape (rows,), that keeps to a budget."""
+    """Return the lowest of some benign rows' scores, shape (rows,), that keeps to a budget.
+
+    Written out in lesson 10, as `threshold_for`. Its `rate` is the budget as a share of the flows.
+    """
     if not 0 <= false_alarms_a_day < flows_a_day < math.inf:
         raise IdslabError("false_alarms_a_day must be above 0, and below flows_a_day.")
     if len(scores) <= FEWEST_ABOVE:

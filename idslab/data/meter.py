@@ -22,7 +22,7 @@ Totals = dict[str, np.ndarray]  # each is (flows,)
 def to_flows(packets: pd.DataFrame, timeout: float = TIMEOUT) -> pd.DataFrame:
     """Turn (packets, 9), in any order, into (flows, 4 + 31), in the order that the flows began.
 
-    Written out in lesson 9, as `simple_meter`.
+    Written out in lesson 9, as `simple_meter`. That has six columns, and never ends a flow.
     """
     packets = assign_flows(packets, timeout)
     flows = beginnings(packets[~packets["flow"].duplicated()])

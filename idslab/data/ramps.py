@@ -32,7 +32,7 @@ def tree_edges(ranks: np.ndarray, labels: np.ndarray, most: int = 16) -> np.ndar
 class Ramps(TransformerMixin, BaseEstimator):
     """Ranks between 0 and 1, shape (rows, columns) -> float32 (rows, ramps).
 
-    Written out in lesson 8, as `ramps`.
+    Written out in lesson 8, as `ramps`. That is `transform`, for one column.
 
     A column gets up to `most` ramps. One of only two values stays as it is. So that memory stays
     bounded, a table of over `MAX_VALUES / most` values gets fewer, down to one for each column:

@@ -48,7 +48,7 @@ LOGIN_PORTS = [21, 22, 23, 3389, 5900]  # FTP, SSH, Telnet and two remote deskto
 def recent(table: pd.DataFrame) -> pd.DataFrame:
     """Add `COLUMNS` to a table of the common columns. Its rows may be in any order, and stay in it.
 
-    Written out in lesson 13, as `look_back`.
+    Written out in lesson 13, as `look_back`. That gives five of the pair's columns, for one flow.
 
     Give it whole recordings, before any sampling or cleaning. If there are several, a column
     `recording` must say which each row is from.

@@ -92,7 +92,7 @@ def leave_out(
 def split_by_recording(flows: Flows, folds: int | None = None) -> dict[str, np.ndarray]:
     """Test on each recording in turn, and train on the others: sides for `compare`, by name.
 
-    Written out in lesson 14, as `held_out_alarms`.
+    Written out in lesson 14, as `held_out_alarms`. That also trains and tests on each split.
 
     A twin in another recording stays where it is, since another network really did send it.
 

@@ -33,7 +33,7 @@ def compare(
 ) -> pd.DataFrame:
     """Return a row for each split and detector, with its scores and its times.
 
-    Written out in lesson 5, as `by_hand`.
+    Written out in lesson 5, as `by_hand`. That is the macro F1 of one detector.
 
     Args:
         detectors: By name. A bare classifier is put in a `Detector`. Each split trains a copy,

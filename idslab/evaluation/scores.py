@@ -84,8 +84,6 @@ def alarms_a_day(
 ) -> dict[str, float]:
     """Scale the rates on some test rows up to a day's traffic. Both inputs are bool, (rows,).
 
-    Written out in lesson 6, as `a_day`.
-
     `base_rate` is the share of that traffic that is hostile. `low` and `high` bound the false
     alarms with 95% confidence: few benign rows can't promise few alarms.
     """

@@ -45,7 +45,7 @@ def _thread_pools() -> ThreadpoolController:
 def damped_step(JtJ: np.ndarray, Jtr: np.ndarray, mu: float) -> np.ndarray | None:
     """Solve (JᵀJ + mu I) step = -Jᵀr. Return None if the system is singular or not finite.
 
-    Written out in lesson 4.
+    Written out in lesson 4. That returns the weights after the step, and this the step itself.
     """
     damped = JtJ.copy()
     damped[np.diag_indices_from(damped)] += mu
@@ -79,7 +79,7 @@ def levenberg_marquardt(
 ) -> Result:
     """Minimise a mean squared error.
 
-    Written out in lesson 4.
+    Written out in lesson 4. That takes the same steps, with fewer rules for stopping.
 
     Args:
         loss: Weights -> the mean of the squared residuals.

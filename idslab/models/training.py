@@ -40,7 +40,7 @@ def train(
 ) -> list[float]:
     """Minimise `loss(network(x), target)` by mini-batches, and return each epoch's mean loss.
 
-    Written out in lesson 2, as `first_epoch`.
+    Written out in lesson 2, as `first_epoch`. That is one epoch.
 
     `X` and `targets` have a row for each flow. `after_epoch` is given that mean, and stops the
     training by returning True. The default optimiser is `adamw(network)`. With `anneal`, its
