@@ -69,6 +69,15 @@ def delay(detector: Path) -> float:
     return seconds
 
 
+def with_nfstream(python: str, meters: int, path: Path, count: int) -> None:
+    """Time NFStream on a capture of `count` packets, and then `detect` on the flows it wrote."""
+    *first, rows = meter.measure(python, NFSTREAM.format(meters), path)
+    report("NFStream alone", count, *first, f"{rows:,.0f} flows")
+    *then, events = meter.measure(sys.executable, WAYS["file"], Path(f"{path}.csv"))
+    seconds, cpu, peak = first[0] + then[0], first[1] + then[1], max(first[2], then[2])
+    report("NFStream, then detect", count, seconds, cpu, peak, f"{events:,.0f} events")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawTextHelpFormatter
@@ -90,17 +99,13 @@ def main() -> None:
         for kind in options.traffic:
             for count in options.packets:
                 print(f"{kind}, {count:,} packets")
-                meter.write(kind, count, path := Path(folder, "simulated.pcap"))
+                path = Path(folder, "simulated.pcap")
+                meter.write(kind, count, path)
                 for way in options.ways:
                     *cost, events = meter.measure(sys.executable, WAYS[way], path)
                     report(f"idslab, from a {way}", count, *cost, f"{events:,.0f} events")
                 if options.nfstream_python:
-                    code = NFSTREAM.format(options.nfstream_meters)
-                    *first, rows = meter.measure(options.nfstream_python, code, path)
-                    report("NFStream alone", count, *first, f"{rows:,.0f} flows")
-                    *then, events = meter.measure(sys.executable, WAYS["file"], Path(f"{path}.csv"))
-                    both = first[0] + then[0], first[1] + then[1], max(first[2], then[2])
-                    report("NFStream, then detect", count, *both, f"{events:,.0f} events")
+                    with_nfstream(options.nfstream_python, options.nfstream_meters, path, count)
 
 
 if __name__ == "__main__":

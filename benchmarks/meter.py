@@ -78,13 +78,14 @@ def write(kind: str, count: int, path: Path) -> None:
     data = np.frombuffer(frames.data, np.uint8).copy()
     seconds_at = frames.start[:, None] - 16 + np.arange(4)
     period = int(np.ptp(frames.time)) // 10**6 + 1
+    second_bytes = (23, 39) if kind == "ipv6_flood" else (27, 31)  # of each address
     with path.open("wb") as capture:
         capture.write(data[:24])
         for done in range(0, count, PERIOD):
             end = (frames.start + frames.captured)[: count - done][-1]
             capture.write(data[24:end])
             data[seconds_at] = (data[seconds_at].view("=u4") + period).view(np.uint8)
-            for second_byte in (23, 39) if kind == "ipv6_flood" else (27, 31):  # of each address
+            for second_byte in second_bytes:
                 data[frames.start + second_byte] += 1
 
 
@@ -118,13 +119,15 @@ def main() -> None:
     parser.add_argument("--nfstream-meters", type=int, nargs="+", default=[1, 2])
     options = parser.parse_args()
     sides = {"idslab.read": (sys.executable, READ), "in blocks": (sys.executable, IN_BLOCKS)}
-    for meters in options.nfstream_meters if options.nfstream_python else []:
-        sides[f"NFStream, {meters} meter"] = options.nfstream_python, NFSTREAM.format(meters)
+    if options.nfstream_python:
+        for meters in options.nfstream_meters:
+            sides[f"NFStream, {meters} meter"] = options.nfstream_python, NFSTREAM.format(meters)
     with tempfile.TemporaryDirectory() as folder:
         for kind in options.traffic:
             for count in options.packets:
                 print(f"{kind}, {count:,} packets")
-                write(kind, count, path := Path(folder) / "simulated.pcap")
+                path = Path(folder) / "simulated.pcap"
+                write(kind, count, path)
                 compare(sides, path, options.rounds)
 
 

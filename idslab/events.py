@@ -39,7 +39,8 @@ def find_events(detector: Detector, flows: pd.DataFrame, quiet: float = QUIET) -
     events = Events(flows.columns, quiet)
     predicted, scores = detector.predict_with_scores(flows)
     detector.alarm_scores(flows[:0])  # refuses a detector that has no harmless class
-    is_alarm, times = ~np.isin(predicted, detector.benign_), events.times(flows)
+    is_alarm = ~np.isin(predicted, detector.benign_)
+    times = events.times(flows)
     ended = events.add(flows[is_alarm], predicted[is_alarm], scores[is_alarm], times[is_alarm])
     table = describe(ended + events.close(), detector)
     return table.sort_values(["first", "flows"], ascending=[True, False])
@@ -126,12 +127,9 @@ class Events:
             event.ports.add(port)
             event.classes[name] += 1
             if score >= event.score:
-                event.score, event.flow = score, at
+                event.score, event.flow = score, at  # a position, until `_keep_flows`
             self.open.move_to_end(event.ends)
-        new = [event for event in [*ended, *self.open.values()] if isinstance(event.flow, int)]
-        rows = alarms.iloc[[event.flow for event in new]]
-        for event, *flow in zip(new, rows.index, rows.to_dict("records"), strict=True):
-            event.flow = flow
+        _keep_flows([*ended, *self.open.values()], alarms)
         return ended
 
     def advance(self, now: float) -> list[Event]:
@@ -169,7 +167,8 @@ class Events:
             event.heard = min(event.heard, now)
 
     def _event_of(self, source: str, destination: str, time: float) -> Event:
-        if event := self.open.get(ends := (source, destination)):
+        ends = source, destination
+        if event := self.open.get(ends):
             return event
         crowds = {(source, None): destination, (None, destination): source}
         for crowd, partner in crowds.items():
@@ -199,11 +198,21 @@ class Events:
         return ended
 
     def _remove(self, ends: Ends) -> Event:
-        for crowd in [] if None in ends else [(ends[0], None), (None, ends[1])]:
-            del self._pairs[crowd][ends]
-            if not self._pairs[crowd]:
-                del self._pairs[crowd]
+        if None not in ends:  # it is a pair, which two crowds could have taken in
+            source, destination = ends
+            for crowd in (source, None), (None, destination):
+                del self._pairs[crowd][ends]
+                if not self._pairs[crowd]:
+                    del self._pairs[crowd]
         return self.open.pop(ends)
+
+
+def _keep_flows(events: list[Event], alarms: pd.DataFrame) -> None:
+    """Where an event's flow is only a position in this block, copy the flow's label and values."""
+    new = [event for event in events if isinstance(event.flow, int)]
+    rows = alarms.iloc[[event.flow for event in new]]
+    for event, label, values in zip(new, rows.index, rows.to_dict("records"), strict=True):
+        event.flow = [label, values]
 
 
 def find_names(columns: Iterable[str]) -> dict[str, str]:
@@ -230,22 +239,29 @@ def _rows(table: pd.DataFrame) -> Iterable[tuple]:
 
 def describe(events: list[Event], detector: Detector) -> pd.DataFrame:
     """Return a row of `COLUMNS` for each event."""
-    rows = [
-        [
-            *(event.first, event.last),
-            *(_crowd(len(event.partners)) if end is None else end for end in event.ends),
-            _ports(sorted(event.ports - {0})),
-            *(event.flows, event.classes.most_common(1)[0][0], event.score, why),
-        ]
-        for event, why in zip(events, _reasons(events, detector), strict=True)
-    ]
+    reasons = _reasons(events, detector)
+    rows = [_row(event, why) for event, why in zip(events, reasons, strict=True)]
     table = pd.DataFrame(rows, [event.flow[0] for event in events], COLUMNS)
     times = {name: pd.to_datetime(table[name].astype(float), unit="us") for name in COLUMNS[:2]}
     return table.assign(**times)
 
 
+def _row(event: Event, why: str) -> list[Any]:
+    source, destination = event.ends
+    if source is None:
+        source = _crowd(len(event.partners))
+    if destination is None:
+        destination = _crowd(len(event.partners))
+    ports = _ports(sorted(event.ports - {0}))
+    predicted = event.classes.most_common(1)[0][0]
+    when = [event.first, event.last]
+    return [*when, source, destination, ports, event.flows, predicted, event.score, why]
+
+
 def _crowd(count: int) -> str:
-    return f"{'over ' * (count >= MOST_PARTNERS)}{count:,} addresses"
+    if count >= MOST_PARTNERS:
+        return f"over {count:,} addresses"
+    return f"{count:,} addresses"
 
 
 def _ports(ports: list[int]) -> str:

@@ -170,12 +170,11 @@ def build(
             f"There is no such source in {folder / 'src'}. "
             "`idslab init FOLDER --assignment` writes one to start from."
         )
-    stale = [
-        source
-        for source in sources
-        for targets in [stored_editions(read_source(source), source, folder)]
-        if force or not all(is_current(*target) for target in targets.items())
-    ]
+    stale = []
+    for source in sources:
+        targets = stored_editions(read_source(source), source, folder)
+        if force or not all(is_current(*target) for target in targets.items()):
+            stale.append(source)
     if check and stale:
         names = ", ".join(source.stem for source in stale)
         raise IdslabError(f"Out of date: {names}. Run this again without --check.")

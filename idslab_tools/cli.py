@@ -141,7 +141,8 @@ def book() -> None:
         raise IdslabError("The book needs Sphinx and its extensions. `make book` installs them.")
     from idslab_tools.book.site import build
 
-    build(root, out := root / "build" / "book")
+    out = root / "build" / "book"
+    build(root, out)
     say(f"Open {out / 'index.html'}")
 
 

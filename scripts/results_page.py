@@ -160,27 +160,28 @@ def rivals(ours: Results) -> str:
     for score, words, form in [("accuracy", "Accuracy", ".2%"), ("macro_f1", "Macro F1", ".3f")]:
         rows = [[x, *(ours.spread(f"{name}_{x}_{score}", form) for name in titles)] for x in models]
         text += table([words, *titles.values()], rows)
-    costs = [
-        [
-            model,
-            *(f"{ours[f'{first}_{model}_{count}']:,.0f}" for count in ("parameters", "FLOPs")),
-            *(f"{timed[time]:.1f}" for time in ("training_seconds", "microseconds")),
-        ]
-        for model, timed in models.items()
-    ]
-    header = [f"Cost on {titles[first]}", "Parameters", "FLOPs a flow", "Training, s", "A flow, µs"]
-    text += table(header, costs)
-    parts = ["LNet's self-distillation", "CL-SKD's stages 1 and 2", "The BiLSTM's quantisation"]
-    gains = [
-        [part, words, *(ours.interval(f"{name}_{part}_{score}") for name in titles)]
-        for part in parts
-        for score, words in {"accuracy": "accuracy", "macro_f1": "macro F1"}.items()
-    ]
-    return (
-        text
-        + "\nWhat each part adds, in points: the mean, with its paired 95% interval.\n"
-        + table(["Part", "Score", *titles.values()], gains)
-    )
+    text += rivals_costs(ours, first, titles[first], models)
+    return text + rivals_gains(ours, titles)
+
+
+def rivals_costs(ours: Results, dataset: str, title: str, models: dict[str, dict]) -> str:
+    rows = []
+    for model, timed in models.items():
+        counts = [f"{ours[f'{dataset}_{model}_{count}']:,.0f}" for count in ("parameters", "FLOPs")]
+        times = [f"{timed[time]:.1f}" for time in ("training_seconds", "microseconds")]
+        rows.append([model, *counts, *times])
+    header = [f"Cost on {title}", "Parameters", "FLOPs a flow", "Training, s", "A flow, µs"]
+    return table(header, rows)
+
+
+def rivals_gains(ours: Results, titles: dict[str, str]) -> str:
+    rows = []
+    for part in "LNet's self-distillation", "CL-SKD's stages 1 and 2", "The BiLSTM's quantisation":
+        for score, words in ("accuracy", "accuracy"), ("macro_f1", "macro F1"):
+            gains = [ours.interval(f"{name}_{part}_{score}") for name in titles]
+            rows.append([part, words, *gains])
+    text = "\nWhat each part adds, in points: the mean, with its paired 95% interval.\n"
+    return text + table(["Part", "Score", *titles.values()], rows)
 
 
 def smaller_mlp_as(ours: Results) -> str:

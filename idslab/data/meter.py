@@ -113,7 +113,7 @@ def _next(chosen: np.ndarray) -> np.ndarray:
 
 def _latest(chosen: np.ndarray) -> np.ndarray:
     """For each place, find the last chosen one up to it."""
-    return np.maximum.accumulate(np.arange(len(chosen)) * chosen)
+    return np.maximum.accumulate(np.where(chosen, np.arange(len(chosen)), 0))
 
 
 def _walk(ends: np.ndarray) -> np.ndarray:
@@ -211,7 +211,8 @@ def _mean_and_deviation(totals: Totals, of: str) -> tuple[np.ndarray, np.ndarray
     near = mean.round()
     rest = total - near * count
     spread = squares - near * (total + rest) - rest**2 / np.maximum(count, 1)
-    deviation = np.sqrt(spread.clip(0) / np.maximum(count - 1, 1)) * (count > 1)
+    deviation = np.sqrt(spread.clip(0) / np.maximum(count - 1, 1))
+    deviation[count <= 1] = 0
     return mean.astype("float32"), deviation.astype("float32")
 
 

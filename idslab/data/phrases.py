@@ -16,7 +16,8 @@ UNITS = {"h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
 
 def in_words(flows: pd.DataFrame, names: Sequence[str]) -> Callable[[int, int], str]:
     """Return a function that words one cell, given its row and its column's place in `names`."""
-    layout, phrases = tools.known().layout_of(list(flows)), dict[str, str]()
+    layout = tools.known().layout_of(list(flows))
+    phrases: dict[str, str] = {}
     for meter in METERS.values():
         if layout and layout.name in meter["layouts"]:
             found = match_columns(list(meter["columns"]), names)
@@ -29,13 +30,15 @@ def _worded(value: object, name: str, phrase: str | None) -> str:
     if pd.isna(value) or value in ("", "-"):
         return f"no {name}"
     if not isinstance(value, int | float | np.number):
-        return phrase.format(n=value) if phrase and _takes_text(phrase) else f"{name} is {value}"
+        if phrase and _takes_text(phrase):
+            return phrase.format(n=value)
+        return f"{name} is {value}"
     number = float(value)
     if not phrase:
         return f"{name} is {_number(number)}"
     return phrase.format(
         n=_number(number),
-        s="s" * (number != 1),
+        s="" if number == 1 else "s",
         code=f"{number:.0f}",
         share=f"{number:.0%}",
         seconds=_span(number),

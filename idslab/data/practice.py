@@ -77,10 +77,10 @@ def simulate(name: str, file: str, rows: int | None = None, seed: int = 0) -> pd
         column = release.spellings[fold(written.removesuffix(".1"))]
         if column in table:
             columns.append(table[column])
-        else:
-            columns.append(
-                _context(column, len(table)) if column in release.context else is_attack * 1
-            )
+        elif column in release.context:
+            columns.append(_context(column, len(table)))
+        else:  # a second label, such as UNSW-NB15's 0 or 1
+            columns.append(is_attack.astype("int64"))
     return pd.DataFrame(dict(enumerate(columns))).set_axis(plan["header"], axis=1)
 
 
@@ -96,7 +96,8 @@ def _add_dirt(
     spoilt = rng.random(len(table))
     for column, share in plan["not_finite"].items():
         table.loc[spoilt < share, column] = np.inf
-    for column, share in list(plan["not_finite"].items())[:1]:
+    if plan["not_finite"]:  # in the first such column, a third of those are 0/0
+        column, share = next(iter(plan["not_finite"].items()))
         table.loc[spoilt < share / 3, column] = np.nan
     return table
 

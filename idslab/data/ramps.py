@@ -50,12 +50,12 @@ class Ramps(TransformerMixin, BaseEstimator):
         codes = np.unique(y, return_inverse=True)[1]
         graded = [((ranks > 0) & (ranks < 1)).any() for ranks in X.T]
         most = min(self.most, MAX_VALUES // (len(X) * max(1, sum(graded))))
-        edges = [
-            tree_edges(ranks, codes, most)
-            if is_graded and most > 1
-            else np.array([0, 1], np.float32)
-            for ranks, is_graded in zip(X.T, graded, strict=True)
-        ]
+        edges = []
+        for ranks, is_graded in zip(X.T, graded, strict=True):
+            if is_graded and most > 1:
+                edges.append(tree_edges(ranks, codes, most))
+            else:
+                edges.append(np.array([0, 1], np.float32))  # one ramp, which changes nothing
         self.column_ = np.repeat(np.arange(len(edges)), [len(x) - 1 for x in edges])
         self.start_ = np.concatenate([x[:-1] for x in edges])
         self.end_ = np.concatenate([x[1:] for x in edges])

@@ -25,14 +25,12 @@ def sample(classes: Any, max_rows: int, seed: int = 0) -> np.ndarray:
     """Draw each class's quota from classes of shape (rows,). Return the positions, in order."""
     if len(classes) <= max_rows:
         return np.arange(len(classes))
-    codes, rng = (
-        pd.Categorical(classes).remove_unused_categories().codes,
-        np.random.default_rng(seed),
-    )
-    sizes = enumerate(quotas(np.bincount(codes), max_rows))
-    chosen = [
-        rng.choice(np.flatnonzero(codes == code), size, replace=False) for code, size in sizes
-    ]
+    codes = pd.Categorical(classes).remove_unused_categories().codes
+    rng = np.random.default_rng(seed)
+    chosen = []
+    for code, size in enumerate(quotas(np.bincount(codes), max_rows)):
+        members = np.flatnonzero(codes == code)
+        chosen.append(rng.choice(members, size, replace=False))
     return np.sort(np.concatenate(chosen))
 
 
@@ -42,8 +40,10 @@ def sample_rows(rows: pd.DataFrame, max_rows: int, seed: int, notes: list[str]) 
         return rows
     # In this order, the same rows are drawn whichever files they came in.
     order = np.lexsort((rows["label"].cat.codes, rows["fingerprint"]))
-    chosen = rows.iloc[np.sort(order[sample(rows["group"].array[order], max_rows, seed)])]
-    before, after = (x["group"].value_counts(normalize=True, sort=False) for x in (rows, chosen))
+    drawn = sample(rows["group"].array[order], max_rows, seed)
+    chosen = rows.iloc[np.sort(order[drawn])]
+    before = rows["group"].value_counts(normalize=True, sort=False)
+    after = chosen["group"].value_counts(normalize=True, sort=False)
     shares = [f"{name} {before[name]:.2%} to {share:.2%}" for name, share in after.items() if share]
     notes.append(f"Sampling changed the class shares: {'; '.join(shares)}.")
     return chosen

@@ -108,8 +108,12 @@ def split_by_recording(flows: Flows, folds: int | None = None) -> dict[str, np.n
     names = list(recording.unique())
     if folds is not None and folds not in range(2, len(names) + 1):
         raise IdslabError(f"folds must be from 2 to {len(names)}, the number of recordings.")
-    groups = [names[at :: folds or len(names)] for at in range(folds or len(names))]
-    return {", ".join(map(str, x)): np.where(recording.isin(x), TEST, TRAIN) for x in groups}
+    folds = folds or len(names)
+    splits = {}
+    for fold in range(folds):
+        tested = names[fold::folds]
+        splits[", ".join(map(str, tested))] = np.where(recording.isin(tested), TEST, TRAIN)
+    return splits
 
 
 def join_twins(sides: np.ndarray, features: Any, side: str = "min") -> np.ndarray:

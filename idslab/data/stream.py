@@ -53,13 +53,16 @@ class Meter:
 
     def feed(self, packets: pd.DataFrame) -> pd.DataFrame:
         """Take (packets, 9) in the order recorded, and return the flows that are now over."""
-        ended, time = [], microseconds(packets["time"])
+        ended = []
+        time = microseconds(packets["time"])
         while len(packets):
             clock = np.maximum(np.maximum.accumulate(time), self._clock)
-            count = int(np.append(clock - time > SLACK * SECOND, True).argmax())
+            steps_back = clock - time > SLACK * SECOND
+            count = int(np.append(steps_back, True).argmax())  # packets before the first such step
             if count:
                 self._held.append(packets.iloc[:count])
-                self._clock, self._arrived = clock[count - 1], self._arrived + count
+                self._clock = clock[count - 1]
+                self._arrived += count
             if count < len(packets):  # the clock was set back, and what is open can't go on
                 ended.append(self.close())
                 self.restarts += 1
@@ -83,25 +86,31 @@ class Meter:
     def flows(self, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Meter one recording, and yield its flows some at a time."""
         for packets in blocks:
-            if len(ended := self.feed(packets)):
+            ended = self.feed(packets)
+            if len(ended):
                 yield ended
         yield self.close()
 
     @property
     def notes(self) -> list[str]:
-        early = (
-            f"more than {MOST_OPEN:,} flows were open at once, so the oldest {self.ended_early:,} "
-            "were ended early. Any further packets of theirs began new flows."
-        )
-        restarts = (
-            f"the clock stepped back by more than {SLACK:g} s, which ended all open flows "
-            f"(times: {self.restarts:,})."
-        )
-        return [early] * bool(self.ended_early) + [restarts] * bool(self.restarts)
+        notes = []
+        if self.ended_early:
+            notes.append(
+                f"more than {MOST_OPEN:,} flows were open at once, so the oldest "
+                f"{self.ended_early:,} were ended early. Any further packets of theirs began new "
+                "flows."
+            )
+        if self.restarts:
+            notes.append(
+                f"the clock stepped back by more than {SLACK:g} s, which ended all open flows "
+                f"(times: {self.restarts:,})."
+            )
+        return notes
 
     def _advance(self, horizon: float) -> list[pd.DataFrame]:
         """Meter the packets up to a time, and end the flows that have timed out by then."""
-        packets, ended = self._release(horizon), []
+        packets = self._release(horizon)
+        ended = []
         while len(packets):
             count = min(len(packets), STEP - self._metered % STEP)
             self._open.add(packets.iloc[:count])
@@ -124,7 +133,10 @@ class Meter:
         if (time[:1] < self._passed).any():  # it came after a tick had let later ones through
             packets["time"] = time.clip(self._passed).astype("int64").astype(TYPES["time"])
         count = max(int(np.searchsorted(time, horizon, side="right")), len(packets) - MOST_HELD)
-        self._held, self._arrived = [packets.iloc[count:]] * (count < len(packets)), 0
+        self._held = []
+        if count < len(packets):
+            self._held.append(packets.iloc[count:])
+        self._arrived = 0
         return packets.iloc[:count]
 
 
@@ -151,24 +163,36 @@ class _OpenFlows:
         recap = self._recap(np.flatnonzero(is_wanted))
         packets = meter.follow(pd.concat([recap, packets], ignore_index=True), TIMEOUT)
 
-        first = packets[np.diff(np.maximum.accumulate(packets["flow"].to_numpy()), prepend=-1) > 0]
+        # Flows are numbered as they begin, so a first packet has the highest number so far.
+        highest = np.maximum.accumulate(packets["flow"].to_numpy())
+        first = packets[np.diff(highest, prepend=-1) > 0]
+        row_of_flow = self._find_rows(first)
+        rows = row_of_flow[packets["flow"]]
+        self._note_closing(packets, first, rows)
+        meter.add_to(self.totals, packets.assign(flow=rows - self.ended).iloc[len(recap) :])
+
+    def _find_rows(self, first: pd.DataFrame) -> np.ndarray:
+        """Given each flow's first packet, return its row, shape (flows,). A new flow gets one."""
         row = first["row"].to_numpy(copy=True)
         is_new = row < 0
-        row[is_new] = len(self.flows) + np.arange(count := is_new.sum())
+        count = is_new.sum()
+        row[is_new] = len(self.flows) + np.arange(count)
         self.flows = pd.concat([self.flows, meter.beginnings(first[is_new])], ignore_index=True)
         _extend(self.totals, meter.no_totals(count))
         _extend(self.state, _no_state(count))
         self.state["key"][row] = first["key"]
         self.state["replaced"][row] = first["conversation"].duplicated(keep="last")
+        return np.asarray(row)
 
+    def _note_closing(self, packets: pd.DataFrame, first: pd.DataFrame, rows: np.ndarray) -> None:
+        """Remember how far each flow has closed. `rows` has each packet's flow, (packets,)."""
         # A flow's first packet doesn't count towards closing it, whatever its flags.
         is_fin = packets["flags"].to_numpy() & FIN > 0
         is_fin[packets.index.get_indexer(first.index)] = False
-        rows, forward = row[packets["flow"]], packets["forward"].to_numpy()
+        forward = packets["forward"].to_numpy()
         self.state["Fwd FIN"][rows[is_fin & forward]] = True
         self.state["Bwd FIN"][rows[is_fin & ~forward]] = True
         self.state["closed"][rows[packets["closed"]]] = True
-        meter.add_to(self.totals, packets.assign(flow=rows - self.ended).iloc[len(recap) :])
 
     def _recap(self, rows: np.ndarray) -> pd.DataFrame:
         """Make up to four packets a flow, which bring the meter back to where it stands."""
@@ -176,7 +200,8 @@ class _OpenFlows:
             return NO_PACKETS.assign(key=0, row=0)
         flows = self.flows.iloc[rows]
         # A flow that has ended must not take more packets, so it is made to look timed out.
-        ago = (rows < self.ended) * np.timedelta64(int((TIMEOUT + 1) * SECOND), "us")
+        too_long = int((TIMEOUT + 1) * SECOND)
+        ago = np.where(rows < self.ended, too_long, 0).astype("timedelta64[us]")
         out = pd.DataFrame({ours: flows[theirs] for ours, theirs in ENDS.items()}).assign(
             time=flows["Timestamp"] - ago,
             protocol=flows["Protocol"],
@@ -209,7 +234,8 @@ class _OpenFlows:
     def forget(self, but: int) -> None:
         """Forget all the ended flows but the latest."""
         count = max(0, self.ended - but)
-        self.flows, self.ended = self.flows.iloc[count:], self.ended - count
+        self.flows = self.flows.iloc[count:]
+        self.ended -= count
         self.state = {name: column[count:] for name, column in self.state.items()}
 
 

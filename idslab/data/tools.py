@@ -60,9 +60,11 @@ def check_same_meter(trained: str | None, given: str | None) -> None:
 
 def withheld(trained: str | None, given: str | None, columns: Iterable[str]) -> dict[str, str]:
     """Pick the columns that two versions of one meter write differently, each with the reason."""
-    both = [layouts().get(name or "") for name in (trained, given)]
+    one, other = layouts().get(trained or ""), layouts().get(given or "")
+    if one is None or other is None or one is other:
+        return {}
     found: dict[str, str] = {}
-    for layout in filter(None, both if trained != given and all(both) else []):
+    for layout in one, other:
         reasons = {name: reason for reason, names in layout.unlike.items() for name in names}
         found |= {x: reasons[layout.spelt(x)] for x in columns if layout.spelt(x) in reasons}
     return found

@@ -112,10 +112,10 @@ def flood(rng: Random, count: int = 2000, flags: int = SYN, window: int = 0) -> 
 def reflection(rng: Random, count: int = 500) -> Iterator[Packet]:
     """Simulate large answers from many servers, to questions that the target never asked."""
     for number in range(count):
-        time, server = START + 50 * number + rng.randrange(50), f"203.0.113.{rng.randint(1, 254)}"
-        yield Packet(
-            time, server, 161, TARGET, rng.randint(1024, 65535), UDP, rng.randint(60, 1400)
-        )
+        time = START + 50 * number + rng.randrange(50)
+        server = f"203.0.113.{rng.randint(1, 254)}", 161
+        target = TARGET, rng.randint(1024, 65535)
+        yield Packet(time, *server, *target, UDP, rng.randint(60, 1400))
 
 
 def server(rng: Random, clients: int = 500) -> Iterator[Packet]:
@@ -135,9 +135,8 @@ def repeated(rng: Random, port: int, count: int, seconds: float) -> Iterator[Pac
 def tunnel(rng: Random, flows: int = 10) -> Iterator[Packet]:
     """Simulate look-ups that never stop."""
     for number in range(flows):
-        yield from datagrams(
-            rng, START + number * 10**7, (HOME, 30000 + number), (RESOLVER, 53), 60
-        )
+        time = START + number * 10**7
+        yield from datagrams(rng, time, (HOME, 30000 + number), (RESOLVER, 53), turns=60)
 
 
 def probes(rng: Random, count: int = 200, seconds: int = 3600) -> Iterator[Packet]:
@@ -176,7 +175,9 @@ def frames(packets: Iterable[Packet]) -> Iterator[tuple[float, bytes]]:
     for packet in sorted(packets, key=lambda packet: packet.time):
         source, destination = (packet.src_ip, packet.src_port), (packet.dst_ip, packet.dst_port)
         seq = 0 if packet.flags & SYN else sent.get(source + destination, 0)
-        sent[source + destination] = seq + packet.payload_bytes + bool(packet.flags & (SYN | FIN))
+        sent[source + destination] = seq + packet.payload_bytes
+        if packet.flags & (SYN | FIN):  # each counts as one byte
+            sent[source + destination] += 1
         ack = sent.get(destination + source, 0) if packet.flags & ACK else 0
         frame = dpkt.ethernet.Ethernet(data=datagram(packet, seq, ack))
         yield packet.time / 1e6, bytes(frame).ljust(60, b"\0")

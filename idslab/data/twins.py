@@ -22,9 +22,9 @@ def category(word: object, exact_case: bool = False) -> str:
 def keeps_case(column: pd.Series) -> bool:
     """Say whether capitals mean something, as in Zeek's `history` or a Categorical of S and s."""
     words = column.cat.categories if column.dtype == "category" else []
-    return is_named(column.name, "exact") or len(set(map(category, words))) < len(
-        {category(word, True) for word in words}
-    )
+    with_case = {category(word, exact_case=True) for word in words}
+    without_case = {category(word) for word in words}
+    return is_named(column.name, "exact") or len(without_case) < len(with_case)
 
 
 def fingerprints(features: pd.DataFrame | np.ndarray, exact: Collection[str] = ()) -> np.ndarray:

@@ -51,7 +51,9 @@ def paragraphs(notebook: NotebookNode) -> Iterator[tuple[str, NotebookNode, str]
     """Yield each paragraph of prose, after its section and its cell."""
     section = ""
     for cell in notebook.cells:
-        for text in cell.source.split("\n\n") if cell.cell_type == "markdown" else []:
+        if cell.cell_type != "markdown":
+            continue
+        for text in cell.source.split("\n\n"):
             if heading := re.fullmatch(r"#+ (.+)", text):
                 section = heading[1].replace(" ", "-")
             else:

@@ -31,7 +31,9 @@ def exercise(cell: NotebookNode) -> list[NotebookNode]:
     if cell.cell_type == "code":
         answer = f"```python\n{answer}\n```"
     hidden = f"<details><summary>Show a solution</summary>\n\n{answer}\n\n</details>"
-    return [new_code_cell(given)] * bool(regions) + [new_markdown_cell(hidden)]
+    if regions:
+        return [new_code_cell(given), new_markdown_cell(hidden)]
+    return [new_markdown_cell(hidden)]
 
 
 def reading_edition(path: Path) -> NotebookNode:

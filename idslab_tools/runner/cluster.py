@@ -51,31 +51,37 @@ def _portable(run: Run, given: dict[str, Any]) -> Run:
     return replace(run, lesson=lesson, given=given, folder=cast(Path, PurePath(run.folder)))
 
 
+def _catalogue_files(run: Run) -> dict[str, Path]:
+    """Find the catalogue's files that a run reads and this machine has, by their place in data/."""
+    wanted = []
+    if run.lesson.stated.get("captures"):
+        wanted += [f"captures/{file.name}" for file in catalogue.captures().values()]
+    for what in run.lesson.data(run.given):
+        if dataset := catalogue.find(what):
+            wanted += [dataset.place(file) for file in dataset.sample]
+            if run.parameters.get("size") == "paper":
+                wanted += [dataset.place(file) for file in dataset.full]
+    paths = {place: fetch.data_folder() / place for place in wanted}
+    return {place: path for place, path in paths.items() if path.exists()}
+
+
 def _pack(runs: Sequence[Run]) -> tuple[dict[str, bytes], list[Run]]:
     """Collect the files that the runs read, and make copies of the runs that read them there."""
     places: dict[str, Path] = {}
     copies = []
     for run in runs:
+        if run.parameters.get("source") != "practice":
+            places |= _catalogue_files(run)
         given = dict(run.given)
-        if run.lesson.stated.get("captures") and run.parameters.get("source") != "practice":
-            paths = [
-                fetch.data_folder() / "captures" / x.name for x in catalogue.captures().values()
-            ]
-            places |= {f"captures/{path.name}": path for path in paths if path.exists()}
         for what in run.lesson.data(run.given):
-            if dataset := catalogue.find(what):
-                full = run.parameters.get("size") == "paper"
-                for file in dataset.sample + dataset.full * full:
-                    path = fetch.data_folder() / dataset.place(file)
-                    if path.exists() and run.parameters.get("source") != "practice":
-                        places[dataset.place(file)] = path
-            else:
+            if catalogue.find(what) is None:
                 paths = [path for path, _ in list_paths(what)]
                 folder = f"own/{uuid.uuid5(uuid.NAMESPACE_URL, repr(paths)).hex}"
                 places |= {f"{folder}/{at:06}/{path.name}": path for at, path in enumerate(paths)}
                 given["dataset"] = folder
         copies.append(_portable(run, given))
-    if (size := sum(path.stat().st_size for path in places.values())) > MAX_SHIPPED_BYTES:
+    size = sum(path.stat().st_size for path in places.values())
+    if size > MAX_SHIPPED_BYTES:
         raise IdslabError(
             f"These runs read {size / 1e9:.1f} GB, and at most {MAX_SHIPPED_BYTES / 1e9:g} GB is "
             "sent to a cluster. Use fewer files, or run the batch without --scheduler."

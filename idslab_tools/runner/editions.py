@@ -128,7 +128,9 @@ def check_replaceable(path: Path, kind: str) -> None:
 def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
     """Copy the lessons, capstone and companions into a folder, if that destroys no one's work."""
     source = notebooks_folder()
-    patterns = ["*.ipynb", "papers/*.ipynb"] + ["solutions/*.ipynb"] * solutions
+    patterns = ["*.ipynb", "papers/*.ipynb"]
+    if solutions:
+        patterns.append("solutions/*.ipynb")
     copies = {folder / p.relative_to(source): p for x in patterns for p in sorted(source.glob(x))}
     for path in copies:
         check_replaceable(path, "lesson")

@@ -80,7 +80,7 @@ class Run:
 
 def check_data(run: Run) -> dict[str, str]:
     """Fetch or recognise what a run will read, and return its checksums."""
-    parameters, found = run.parameters, dict[str, str]()
+    parameters = run.parameters
     data = run.lesson.data(run.given)
     named = [dataset for what in data if (dataset := catalogue.find(what))]
     names = [dataset.name for dataset in named]
@@ -88,14 +88,17 @@ def check_data(run: Run) -> dict[str, str]:
     source = settle_source(
         parameters.get("source", "real"), names, progress=True, captures=captures
     )
-    if captures and source == "real":
-        capture_files(progress=True)
-    for dataset in named if source == "real" else []:
-        fetch.fetch(dataset, dataset.sample, progress=True)
+    if source == "real":
+        if captures:
+            capture_files(progress=True)
+        for dataset in named:
+            fetch.fetch(dataset, dataset.sample, progress=True)
+    found: dict[str, str] = {}
     for what in data:
         if catalogue.find(what) is None:
             open_files(what, parameters.get("label"), thorough=False)
-        found |= checksums(what, source, parameters.get("size") == "paper" and full_at_hand(what))
+        full = parameters.get("size") == "paper" and full_at_hand(what)
+        found |= checksums(what, source, full)
     return found
 
 
@@ -114,24 +117,40 @@ def versions() -> dict[str, str]:
 
 def results_of(run: Run, executed: NotebookNode, simulated: bool = False) -> dict[str, Any]:
     """Gather what `lesson.record` left in the output. `simulated`: the kernel met such data."""
-    outputs = [output for cell in executed.cells for output in cell.get("outputs", [])]
-    records = [found for output in outputs if (found := output.get("metadata", {}).get("idslab"))]
-    simulated |= any(record["simulated"] for record in records)
-    metrics = {name: value for record in records for name, value in record["metrics"].items()}
-    return {
+    metrics: dict[str, Any] = {}
+    files: dict[str, str] = {}
+    for record in _records(executed):
+        if record["simulated"]:
+            simulated = True
+        metrics |= record["metrics"]
+        files |= record["checksums"]
+    results = {
         "format": RESULTS_FORMAT,
         "lesson": run.lesson.name,
         "parameters": run.parameters,
         "source": "practice" if simulated else "real",
         "data": "simulated" if simulated else "real",
-        "checksums": {name: x for record in records for name, x in record["checksums"].items()},
+        "checksums": files,
         "versions": versions(),
         "seconds": round(run.seconds, 1),
-        "metrics": {
-            n: x for n, x in metrics.items() if isinstance(x, int | float) and math.isfinite(x)
-        },
-        **({"key": run.key} if run.key else {}),
+        "metrics": {name: value for name, value in metrics.items() if _is_finite(value)},
     }
+    if run.key:
+        results["key"] = run.key
+    return results
+
+
+def _records(executed: NotebookNode) -> list[dict[str, Any]]:
+    records = []
+    for cell in executed.cells:
+        for output in cell.get("outputs", []):
+            if record := output.get("metadata", {}).get("idslab"):
+                records.append(record)
+    return records
+
+
+def _is_finite(value: object) -> bool:
+    return isinstance(value, int | float) and math.isfinite(value)
 
 
 def read_results(path: Path) -> dict[str, Any] | None:
@@ -147,12 +166,11 @@ def check_folder(run: Run) -> None:
     """Stop if the run would replace anything that an earlier run didn't write."""
     editions.check_replaceable(run.file(".ipynb"), "run")
     page, results = run.file(".html"), run.results_file
-    foreign = {
-        page: page.exists() and SIGNATURE.encode() not in page.read_bytes(),
-        results: results.exists() and read_results(results) is None,
-    }
-    for path in filter(foreign.get, foreign):
-        raise IdslabError(f"{path} is not from an earlier run. Move it, or choose another --out.")
+    advice = "is not from an earlier run. Move it, or choose another --out."
+    if page.exists() and SIGNATURE.encode() not in page.read_bytes():
+        raise IdslabError(f"{page} {advice}")
+    if results.exists() and read_results(results) is None:
+        raise IdslabError(f"{results} {advice}")
 
 
 def save(run: Run) -> None:

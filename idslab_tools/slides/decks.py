@@ -81,7 +81,8 @@ def pages(title: str, blocks: list[str]) -> Iterator[Slide]:
 
 def question_slides(text: str) -> list[Slide]:
     """Ask a quick question on one slide, and give its answer and the reason on the next."""
-    if not (found := QUESTION.match(text)) or f"- {found[4]} " not in found[3]:
+    found = QUESTION.match(text)
+    if not found or f"- {found[4]} " not in found[3]:  # the answer must be one of the choices
         raise IdslabError(f"This question lacks the form of docs/authoring.md: {text[:60]!r}")
     number, question, listed, letter, reason = found.groups()
     choices = [item.removeprefix("- ") for item in items(listed)]
@@ -121,12 +122,15 @@ def block_slides(heading: str, before: str, block: str, after: str) -> list[Slid
         after = after if after.endswith(".") else ""  # or else it leads to the next equation
         return [equation_slide(heading, above, block, excerpt(after, LINES_BY_EQUATION))]
     if re.match(ITEM, block):
-        return list(pages(heading, list(filter(None, [excerpt(before, 4, True), *items(block)]))))
+        blocks = [excerpt(before, 4, from_end=True), *items(block)]
+        return list(pages(heading, [text for text in blocks if text]))
     if block.startswith("|") and block.count("\n") <= 5:
         return [Slide(heading, block)]
     if checklist := re.findall(r"^\| ([^|]+\?) \|", block, re.MULTILINE):
         return list(pages(heading, [f"- {question}" for question in checklist]))
-    return list(pages(heading, [block])) if before == "## What we found" else []
+    if before == "## What we found":
+        return list(pages(heading, [block]))
+    return []
 
 
 def exercise_slides(text: str) -> Iterator[Slide]:
@@ -146,11 +150,63 @@ def figure_slides(heading: str, cell: NotebookNode, folder: Path) -> Iterator[Sl
             yield Slide(heading, f'{sentence}\n\n![]({path.name} "{sentence}")')
 
 
-def outline(notebook: NotebookNode, folder: Path) -> str:
-    """Write a lesson as pandoc's Markdown for slides.
+class _Talk:
+    """A deck's slides, made a cell at a time.
 
     Prose goes in the notes of its section's latest slide, or else in those of the next slide.
     """
+
+    def __init__(self, slides: list[Slide], folder: Path) -> None:
+        self.slides = slides
+        self.folder = folder  # for the figures
+        self.section = ""  # the latest heading of the second level
+        self.heading = ""  # the latest of any level
+        self.waiting: list[str] = []  # notes for the next slide
+        self.notes: list[str] = []  # where prose goes now: a slide's notes, or `waiting`
+
+    @property
+    def is_skipping(self) -> bool:
+        return self.section.startswith(NOT_SHOWN) or self.heading.startswith(NOT_SHOWN)
+
+    def add(self, slides: list[Slide]) -> None:
+        if slides:
+            slides[0].notes = self.waiting.copy()
+            self.waiting.clear()
+            self.notes = slides[-1].notes
+            self.slides += slides
+
+    def add_cell(self, cell: NotebookNode) -> None:
+        written = list(written_slides(cell))
+        if "question" in cell.metadata.get("tags", []):
+            self.add(question_slides(cell.source))
+        elif cell.cell_type == "code" and not self.is_skipping:
+            self.add(list(figure_slides(self.heading, cell, self.folder)))
+        elif cell.cell_type == "markdown":
+            self._add_prose(cell.source, makes_slides=not written)
+            written += exercise_slides(cell.source)
+        self.add(written)
+
+    def _add_prose(self, text: str, makes_slides: bool) -> None:
+        blocks = ["", *paragraphs(text), ""]
+        for before, block, after in zip(blocks, blocks[1:], blocks[2:], strict=False):
+            if block.startswith("#"):
+                self._begin(block)
+            elif not self.is_skipping:
+                slides = block_slides(self.heading, before, block, after) if makes_slides else []
+                if slides:
+                    self.add(slides)
+                elif not block.startswith(("|", "$$")):  # a table or an equation can't be spoken
+                    self.notes.append(block)
+
+    def _begin(self, heading: str) -> None:
+        self.heading = heading.lstrip("# ")
+        if heading.startswith("## "):
+            self.section = self.heading
+        self.notes = self.waiting
+
+
+def outline(notebook: NotebookNode, folder: Path) -> str:
+    """Write a lesson as pandoc's Markdown for slides."""
     first = paragraphs(notebook.cells[0].source) if notebook.cells else []
     if len(first) < 2:
         raise IdslabError("A deck needs a first cell with a heading and, below it, a question.")
@@ -158,44 +214,24 @@ def outline(notebook: NotebookNode, folder: Path) -> str:
     objectives = [item for block in opening if re.match(ITEM, block) for item in items(block)]
     slides = list(pages("By the end you will be able to", objectives))
     slides[0].notes = [block for block in opening if not re.match(ITEM, block)]
-    section, heading, notes, waiting = "", "", list[str](), list[str]()
-    skipped = False
 
-    def add(new: list[Slide]) -> None:
-        nonlocal notes
-        if new:
-            new[0].notes = waiting.copy()
-            notes = new[-1].notes
-            waiting.clear()
-            slides.extend(new)
-
-    add(list(written_slides(notebook.cells[0])))
+    talk = _Talk(slides, folder)
+    talk.add(list(written_slides(notebook.cells[0])))
     for cell in notebook.cells[1:]:
-        written = list(written_slides(cell))
-        if "question" in cell.metadata.get("tags", []):
-            add(question_slides(cell.source))
-        elif cell.cell_type == "code" and not skipped:
-            add(list(figure_slides(heading, cell, folder)))
-        elif cell.cell_type == "markdown":
-            blocks = ["", *paragraphs(cell.source), ""]
-            for before, block, after in zip(blocks, blocks[1:], blocks[2:], strict=False):
-                if block.startswith("#"):
-                    heading, notes = block.lstrip("# "), waiting
-                    section = heading if block.startswith("## ") else section
-                    skipped = section.startswith(NOT_SHOWN) or heading.startswith(NOT_SHOWN)
-                elif not skipped:
-                    add(new := [] if written else block_slides(heading, before, block, after))
-                    if not new and not block.startswith(("|", "$$")):
-                        notes.append(block)
-            written += exercise_slides(cell.source)
-        add(written)
-    slides[-1].notes += waiting
-    front = {"title": title.lstrip("# ").replace(".", r"\.", 1), "subtitle": question.strip("*")}
-    front |= {"lang": "en-GB", "monofont": "Courier New"}
-    return f"---\n{json.dumps(front, ensure_ascii=False)}\n---\n\n" + "".join(
-        f"## {slide.title}\n\n{slide.body}\n\n::: notes\n" + "\n\n".join(slide.notes) + "\n:::\n\n"
-        for slide in slides
-    )
+        talk.add_cell(cell)
+    talk.slides[-1].notes += talk.waiting
+
+    front = {
+        "title": title.lstrip("# ").replace(".", r"\.", 1),
+        "subtitle": question.strip("*"),
+        "lang": "en-GB",
+        "monofont": "Courier New",
+    }
+    text = f"---\n{json.dumps(front, ensure_ascii=False)}\n---\n\n"
+    for slide in talk.slides:
+        notes = "\n\n".join(slide.notes)
+        text += f"## {slide.title}\n\n{slide.body}\n\n::: notes\n{notes}\n:::\n\n"
+    return text
 
 
 def pandoc(*arguments: object, folder: Path | None = None) -> bytes:

@@ -41,5 +41,6 @@ def _drawn(text: str) -> tuple[bytes, float, float]:
     pixels = imread(io.BytesIO(file.getvalue()))
     down, across = (pixels[..., 0] < 1).nonzero()
     pixels = pixels[down.min() : down.max() + 1, across.min() : across.max() + 1].copy()
-    imsave(file := io.BytesIO(), pixels, format="png")
-    return file.getvalue(), 72 * pixels.shape[1] / DPI, 72 * pixels.shape[0] / DPI
+    cropped = io.BytesIO()
+    imsave(cropped, pixels, format="png")
+    return cropped.getvalue(), 72 * pixels.shape[1] / DPI, 72 * pixels.shape[0] / DPI

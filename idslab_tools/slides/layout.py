@@ -162,7 +162,10 @@ def _with_equation(slide: str, tex: str) -> tuple[str, bytes]:
         f"{_box(*box)}</p:pic></mc:Fallback>"
     )
     closing = closing.replace("</mc:Choice>", fallback)
-    slide = slide.replace(found[0], own + closing + (head + rest) * ("<a:p>" in rest))
+    shapes = own + closing
+    if "<a:p>" in rest:  # there is text after the equation
+        shapes += head + rest
+    slide = slide.replace(found[0], shapes)
     # LibreOffice knows this requirement by its usual prefix, and claims to meet it even when its
     # Math component is missing. Under another prefix it shows the picture.
     renamed = 'xmlns:eq="http://schemas.microsoft.com/office/drawing/2010/main" Requires="eq"'

@@ -49,7 +49,9 @@ def _table(cell: NotebookNode, chosen: str) -> str:
     names = [" ".join(filter(None, column)) for column in zip(*_rows(head), strict=True)]
     wanted = chosen.split("; ") if chosen else names[1:]
     rows = [names, *_rows(body)]
-    if not body or not set(wanted) <= set(names) or any(len(row) != len(names) for row in rows):
+    has_columns = set(wanted) <= set(names)
+    is_ragged = any(len(row) != len(names) for row in rows)
+    if not body or not has_columns or is_ragged:
         return ""
     if len(rows) > MOST_ROWS:
         raise IdslabError(f"A slide holds a table of {MOST_ROWS - 1} rows at most: {names}")
