@@ -70,6 +70,7 @@ def _pack(runs: Sequence[Run]) -> tuple[dict[str, bytes], list[Run]]:
     places: dict[str, Path] = {}
     copies = []
     for run in runs:
+        places |= {name: Path(name) for name in run.files}
         if run.parameters.get("source") != "practice":
             places |= _catalogue_files(run)
         given = dict(run.given)
