@@ -97,7 +97,7 @@ def is_never_a_mask(node):
 
 
 def is_prose(node):
-    """Say whether this is a message, or a list of one. Nobody wants that more than once."""
+    """Say whether this is a message, or a list of one. Its other factor is likely a condition."""
     if isinstance(node, ast.List):
         return any(map(is_prose, node.elts))
     if isinstance(node, ast.Constant) and isinstance(node.value, str):
@@ -105,11 +105,17 @@ def is_prose(node):
     return isinstance(node, ast.JoinedStr)
 
 
+def is_count(node):
+    if isinstance(node, ast.Call):
+        return name_of(node.func) == "len"
+    return isinstance(node, ast.Constant)
+
+
 def multiplies_by_truth(node, types):
     if not (isinstance(node, ast.BinOp) and isinstance(node.op, ast.Mult)):
         return False
     for one, other in (node.left, node.right), (node.right, node.left):
-        if is_never_a_mask(other) or is_prose(one):
+        if is_never_a_mask(other) or (is_prose(one) and not is_count(other)):
             return True
         if types.is_sequence(one) and types.is_truth_value(other):
             return True
@@ -201,6 +207,7 @@ def test_each_fault_is_noticed(code, kind):
     "code",
     [
         "[0] * width",
+        "['a long label'] * len(rows)",
         "'-' * (width or 80)",
         "sizes * (sizes > 0)",  # a mask over an array
         "for x in things:\n if x: return x",
