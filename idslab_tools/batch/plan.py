@@ -56,8 +56,8 @@ def read_plan(path: Path, out: Path) -> Plan:
     chosen = list(dict.fromkeys(lessons.find(name, folder, solved=has_roster) for name in names))
     fixed, grid = _mapping(fields, "parameters"), _mapping(fields, "grid")
     lessons.check_names(chosen, [*fixed, *grid])
-    for name in set(fixed) & set(grid):
-        raise IdslabError(f"{name!r} is under both `parameters` and `grid`. Keep one.")
+    if twice := set(fixed) & set(grid):
+        raise IdslabError(f"{min(twice)!r} is under both `parameters` and `grid`. Keep one.")
     fixed = {"source": "real"} | fixed
     roster = _roster(fields, folder) if has_roster else None
     files = _files(fields, path, out)

@@ -140,11 +140,18 @@ def _largest(events: list[Event]) -> list[Event]:
 
 
 def _headline(row: pd.Series) -> str:
-    return f"{row.source} -> {row.destination}, {'mostly ' * (row.flows > 1)}{row.predicted}"
+    verdict = f"mostly {row.predicted}" if row.flows > 1 else row.predicted
+    return f"{row.source} -> {row.destination}, {verdict}"
 
 
 def _details(row: pd.Series) -> str:
-    ends = dict.fromkeys(f"{x:%Y-%m-%d %H:%M:%S}" for x in row[["first", "last"]].dropna())
-    ports = row.ports and (row.ports if "ports" in row.ports else f"port {row.ports}")
-    facts = ", ".join(filter(None, [" to ".join(ends), ports, f"highest score {row.score:.4f}"]))
-    return f"{facts}: {row.why}" if row.why else facts
+    times = dict.fromkeys(f"{x:%Y-%m-%d %H:%M:%S}" for x in row[["first", "last"]].dropna())
+    facts = []
+    if times:
+        facts.append(" to ".join(times))
+    if row.ports:
+        facts.append(row.ports if "ports" in row.ports else f"port {row.ports}")
+    facts.append(f"highest score {row.score:.4f}")
+    if row.why:
+        return f"{', '.join(facts)}: {row.why}"
+    return ", ".join(facts)

@@ -29,4 +29,4 @@ def fetch(
     # What must be got by hand comes last, so that its error holds up nothing else.
     for name in sorted(wanted, key=lambda name: not all(file.urls for file in wanted[name])):
         paths = fetch_into(name, wanted[name], progress=True)
-        say(f"{name}: verified {len(paths)} file{'s' * (len(paths) > 1)}")
+        say(f"{name}: verified {len(paths)} {'files' if len(paths) > 1 else 'file'}")

@@ -251,9 +251,10 @@ lesson.check("explaining.one_unit", one_unit)
 
 # %%
 largest = attributions[attributions.abs().nlargest(8).index].sort_values(ascending=False)
+UNITS = {"IAT": " µs", "Duration": " µs", "Length": " bytes"}
 bars = {}
 for column, value in largest.items():
-    unit = " µs" * ("IAT" in column or "Duration" in column) + " bytes" * ("Length" in column)
+    unit = next((UNITS[word] for word in UNITS if word in column), "")
     was, now = benign_tcp[column].iloc[typical], probe[column].item()
     bars[f"{column}: {was:,.0f} → {now:,.0f}{unit}"] = value
 bars[f"the other {len(columns) - 8} together"] = attributions.drop(largest.index).sum()
