@@ -92,7 +92,7 @@ def leave_out(
 def split_by_recording(flows: Flows, folds: int | None = None) -> dict[str, np.ndarray]:
     """Test on each recording in turn, and train on the others: sides for `compare`, by name.
 
-    Written out in lesson 14, as `held_out_alarms`.
+    Written out in lesson 14, as `held_out_alarms`. That also trains and tests on each split.
 
     A twin in another recording stays where it is, since another network really did send it.
 
@@ -108,8 +108,12 @@ def split_by_recording(flows: Flows, folds: int | None = None) -> dict[str, np.n
     names = list(recording.unique())
     if folds is not None and folds not in range(2, len(names) + 1):
         raise IdslabError(f"folds must be from 2 to {len(names)}, the number of recordings.")
-    groups = [names[at :: folds or len(names)] for at in range(folds or len(names))]
-    return {", ".join(map(str, x)): np.where(recording.isin(x), TEST, TRAIN) for x in groups}
+    folds = folds or len(names)
+    splits = {}
+    for fold in range(folds):
+        tested = names[fold::folds]
+        splits[", ".join(map(str, tested))] = np.where(recording.isin(tested), TEST, TRAIN)
+    return splits
 
 
 def join_twins(sides: np.ndarray, features: Any, side: str = "min") -> np.ndarray:
