@@ -48,7 +48,8 @@ class DeviceModel:
 
     def __init__(self, detector: Detector) -> None:
         check_is_fitted(detector, "model_")
-        if not isinstance(model := detector.model_, LightweightMLPClassifier):
+        model = detector.model_
+        if not isinstance(model, LightweightMLPClassifier):
             raise IdslabError(
                 f"Only an MLP can be exported as C, and this detector is {type(model).__name__}. "
                 "Train one with `idslab train --model mlp`."
@@ -57,7 +58,8 @@ class DeviceModel:
             raise IdslabError("The log scaling can't be exported as C. Train with another.")
         self.encoder: Encoder = detector.preprocessor_["encode"]
         self.feature_names, self.classes = detector.columns_, detector.classes_
-        self.constants, self.simulated = _constants(self.feature_names), detector.simulated_
+        self.constants = _constants(self.feature_names)
+        self.simulated = detector.simulated_
         self.notes = [_note(self.encoder, name) for name in self.feature_names]
         self.recent = [name for name in self.feature_names if name in RECENT]
         self.words = {
@@ -67,7 +69,8 @@ class DeviceModel:
         self.empty, self.empty_if_zero = _empty_cells(detector)
         self.curves, self.points = _packed(_curves(detector.preprocessor_))
         self.layers = _layers(model)
-        self.is_alarm, self.odds = ~np.isin(self.classes, detector.benign_), _odds(detector)
+        self.is_alarm = ~np.isin(self.classes, detector.benign_)
+        self.odds = _odds(detector)
 
     @property
     def n_bytes(self) -> int:
@@ -78,10 +81,12 @@ class DeviceModel:
     def in_order(self, raw: Any) -> np.ndarray:
         """Return float32 (rows, features), with text as `ids_category` would number it."""
         columns = zip(self.feature_names, select_columns(raw, self.feature_names), strict=True)
-        values = [
-            (numbers_of if name in self.encoder.medians_ else self.encoder.codes_of)(column, name)
-            for name, column in columns
-        ]
+        values = []
+        for name, column in columns:
+            if name in self.encoder.medians_:
+                values.append(numbers_of(column, name))
+            else:
+                values.append(self.encoder.codes_of(column, name))
         return np.column_stack(values).astype(np.float32, order="C")
 
 
@@ -159,9 +164,12 @@ def _probes(steps: Pipeline) -> Iterator[tuple[Any, Any, float]]:
     found: list[Any] = [(None, None, median) for median in encoder.medians_.values()]
     found += [([0], [0], 1) for _ in encoder.with_gaps_]
     for known in encoder.categories_.values():
-        codes, gap = np.arange(-1, len(known)), known.index("-") if "-" in known else -1
-        one_hot = [([k - 1, k, k + 1], [0, 1, 0], gap == k) for k in codes[1:]]
-        found += [(codes, codes, gap)] if encoder.text == "codes" else one_hot
+        codes = np.arange(-1, len(known))
+        gap = known.index("-") if "-" in known else -1
+        if encoder.text == "codes":
+            found.append((codes, codes, gap))
+        else:
+            found += [([k - 1, k, k + 1], [0, 1, 0], gap == k) for k in codes[1:]]
     kept = steps["prune"].kept_ if "prune" in steps.named_steps else range(len(found))
     for at, bends in zip(kept, _bends(steps).T, strict=True):
         yield (bends, bends, found[at][2]) if at < len(encoder.medians_) else found[at]
@@ -193,7 +201,10 @@ def _thinned(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
     """Keep the points that the curve needs, as in Douglas and Peucker's method: (count, 2)."""
     x, y, keep = x.astype(float), y.astype(float), np.zeros(len(x), bool)
     keep[[0, -1]] = True
-    while (off := abs(np.interp(x, x[keep], y[keep]) - y)).max() > tolerance:
+    while True:
+        off = abs(np.interp(x, x[keep], y[keep]) - y)
+        if not off.max() > tolerance:
+            break
         worst_of_stretch = np.maximum.reduceat(off, np.flatnonzero(keep))[keep.cumsum() - 1]
         keep |= (off > tolerance) & (off == worst_of_stretch)
     return np.column_stack([x[keep], y[keep]]).astype(np.float32)
@@ -201,9 +212,11 @@ def _thinned(x: np.ndarray, y: np.ndarray, tolerance: float) -> np.ndarray:
 
 def _packed(curves: Iterator[Curve]) -> tuple[list[tuple], np.ndarray]:
     """Put all the points in one array, and those of equal curves only once."""
-    rows, first, points, count = [], dict[bytes, int](), [], 0
+    first: dict[bytes, int] = {}  # where each distinct curve's points begin
+    rows, points, count = [], [], 0
     for column, own, if_gap in curves:
-        if (key := own.tobytes()) not in first:
+        key = own.tobytes()
+        if key not in first:
             first[key], count = count, count + len(own)
             points.append(own)
         rows.append((column, first[key], first[key] + len(own) - 1, if_gap))

@@ -180,7 +180,8 @@ def start(
     for name, value in (given | settings).items():
         parameters.validate(name, value)
     datasets: list[Paths] = list(uses) if dataset is None else [dataset]
-    names = [found.name for what in [*always, *datasets] if (found := catalogue.find(what))]
+    found = [catalogue.find(what) for what in [*always, *datasets]]
+    names = [known.name for known in found if known]
     own_files = dataset is not None and catalogue.find(dataset) is None
     if dataset is not None and own_files:
         check_paths(dataset)  # a wrong path should stop the run here, not halfway through

@@ -31,7 +31,8 @@ def as_table(X: Any) -> pd.DataFrame:
 def match_columns(wanted: Sequence[str], given: Iterable[str]) -> dict[str, str]:
     """Pair the names that mean one column, in any of the spellings that one meter is known for."""
     given = list(given)
-    if len(pairs := match(wanted, given)) == len(wanted):
+    pairs = match(wanted, given)
+    if len(pairs) == len(wanted):
         return pairs
     both = list(filter(None, map(tools.known().layout_of, (wanted, given))))
     if len({layout.meter for layout in both}) != 1:

@@ -87,7 +87,10 @@ class Encoder(TransformerMixin, BaseEstimator):
             is_gap[[x in with_gaps for x in self.medians_]],
         ]
         for row, known in zip(codes, self.categories_.values(), strict=True):
-            parts += [row[None] if self.text == "codes" else row == np.arange(len(known))[:, None]]
+            if self.text == "codes":
+                parts.append(row[None])
+            else:
+                parts.append(row == np.arange(len(known))[:, None])
         inputs = np.empty((sum(map(len, parts)), len(compact)), np.float32)
         return np.concatenate(parts, out=inputs).T
 

@@ -124,7 +124,9 @@ def _feature_findings(
         first, *others = shortcuts
         evidence = _alone(first, single[first], majority)
         if others:
-            listed = ", ".join(map(repr, others[:5])) + ", ..." * (len(others) > 5)
+            listed = ", ".join(map(repr, others[:5]))
+            if len(others) > 5:
+                listed += ", ..."
             evidence += f" {len(others)} more score {single[others[-1]]:.1%} or over: {listed}."
         advice = f"find out how it was measured, and score again without it ({_option(first)})."
         yield Finding("shortcut", first, single[first], evidence, advice)

@@ -114,7 +114,8 @@ def baselines(seed: int = 0, epochs: int = 20) -> dict[str, Candidate]:
 
 def baseline(name: str, seed: int = 0, epochs: int = 20) -> Candidate:
     """Return one baseline."""
-    if name not in (known := baselines(seed, epochs)):
+    known = baselines(seed, epochs)
+    if name not in known:
         raise unknown("baseline", name, known)
     return known[name]
 

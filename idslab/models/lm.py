@@ -20,7 +20,8 @@ MAX_PARAMETERS = 4_000  # JᵀJ is then 128 MB, and a few copies of it are neede
 
 def check_size(network: TanhNetwork) -> None:
     """Refuse a network whose JᵀJ would not fit on a student's machine."""
-    if (size := network.n_parameters) > MAX_PARAMETERS:
+    size = network.n_parameters
+    if size > MAX_PARAMETERS:
         raise IdslabError(
             f"Levenberg-Marquardt doesn't suit this data: {network.inputs:,} inputs and "
             f"{network.hidden} hidden units make {size:,} weights (limit: {MAX_PARAMETERS:,}), "

@@ -63,7 +63,8 @@ def _descend(
     """Raise mu until a step lowers the loss. Return the new weights, loss and mu, if one does."""
     while mu <= settings.max_mu:
         step = damped_step(system[0], system[1], mu)
-        if step is not None and (trial := loss(weights + step)) < current:
+        trial = np.inf if step is None else loss(weights + step)
+        if trial < current:
             return weights + step, trial, max(mu / settings.mu_factor, MIN_MU)
         mu *= settings.mu_factor
     return None
@@ -97,7 +98,8 @@ def levenberg_marquardt(
     while True:
         system = normal_equations(weights)
         state = {name: other(weights) for name, other in watch.items()}
-        if (judged := state.get("validation_loss", current)) < best_loss:
+        judged = state.get("validation_loss", current)
+        if judged < best_loss:
             best_weights, best_iteration, best_loss = weights, iteration, judged
         gradient = float(2 * np.linalg.norm(system[1]) / n_residuals)
         failures = iteration - best_iteration

@@ -73,9 +73,9 @@ def _scores(rows: pd.DataFrame) -> dict[str, Any]:
     """Count the `harmless` flows and the `attacks` (None if there are none), and each label's."""
     sides = {"harmless": rows[rows["harmless"]], "attacks": rows[~rows["harmless"]]}
     order = sorted(rows.groupby("label", observed=True), key=lambda x: -len(x[1]))
-    return {name: _counts(part) if len(part) else None for name, part in sides.items()} | {
-        "labels": {name: _counts(part) | {"named": _total(part["named"])} for name, part in order}
-    }
+    by_side = {name: _counts(part) if len(part) else None for name, part in sides.items()}
+    by_label = {name: _counts(part) | {"named": _total(part["named"])} for name, part in order}
+    return {**by_side, "labels": by_label}
 
 
 def _counts(rows: pd.DataFrame) -> dict[str, Any]:
@@ -96,7 +96,8 @@ def _total(marks: pd.Series) -> int | None:
 
 def _lines(result: dict[str, Any]) -> Iterator[str]:
     tables = list(result["files"].items())
-    tables += [(f"All {len(tables)} files", result["all"])] * (len(tables) > 1)
+    if len(tables) > 1:
+        tables.append((f"All {len(tables)} files", result["all"]))
     for title, scores in tables:
         yield f"\n{title}{simulated.remark(result['simulated'])}"
         yield _table(scores, result["harmless"])
@@ -114,7 +115,8 @@ def _table(scores: dict[str, Any], harmless: list[str]) -> str:
     for side, title in ("harmless", "Harmless"), ("attacks", "Attack"):
         ours = [x for x in scores["labels"] if (x in harmless) == (side == "harmless")]
         rows += [(f"{title}: {name}", scores["labels"][name]) for name in ours]
-        rows += [(f"{title} in all", scores[side])] * (len(ours) > 1)
+        if len(ours) > 1:
+            rows.append((f"{title} in all", scores[side]))
     cells = [{key: _cell(value) for key, value in counts.items()} for _, counts in rows]
     table = pd.DataFrame(cells, [name for name, _ in rows]).fillna("")
     table = table.loc[:, table.ne("").any()]
@@ -122,4 +124,6 @@ def _table(scores: dict[str, Any], harmless: list[str]) -> str:
 
 
 def _cell(value: float | None) -> str:
-    return "" if value is None else f"{value:,}" if isinstance(value, int) else f"{value:.2%}"
+    if value is None:
+        return ""
+    return f"{value:,}" if isinstance(value, int) else f"{value:.2%}"

@@ -37,7 +37,8 @@ def read_labelling(
     relabel: Mapping[str, str | None],
 ) -> Labelling:
     """Read the labels alone, so that a doubt about them stops us before the long part."""
-    if not (column := label_column(source)):
+    column = label_column(source)
+    if not column:
         raise IdslabError("These files have no label column. Name one with --label.")
     labels = Labels(*_only(source, column), label is not None, relabel)
     kept = drop_unlabelled(labels.tidied.to_frame("label"))["label"].dropna()

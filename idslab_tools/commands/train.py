@@ -168,7 +168,8 @@ def _fit(
     mark = simulated.remark(detector.simulated_)
     held_out = _say_scores(y, predicted, tested, mark, say)
 
-    missed = np.maximum(tested, repeats * held) * (predicted != y)
+    flows_held = np.maximum(tested, repeats.where(held, 0))
+    missed = flows_held.where(predicted != y, 0)
     flows_of_its_class = repeats.groupby(y).transform("sum")
     again = bool(((missed >= 10) & (missed >= 0.01 * flows_of_its_class)).any())
     if again:

@@ -66,6 +66,10 @@ def sturdy_irregularity(answer: Answer, rng: np.random.Generator) -> None:
     def reference(times: np.ndarray) -> float:
         return spread(np.diff(times))
 
+    def deviations(times: np.ndarray) -> np.ndarray:
+        gaps = np.diff(times)
+        return np.asarray(gaps / np.median(gaps) - 1)
+
     cases = [(np.array([0.0, 9, 19, 30, 42, 542]),)]
     cases += [(100 + rng.exponential(20, count).cumsum(),) for count in (30, 9)]
     slips: Slips = {
@@ -74,10 +78,10 @@ def sturdy_irregularity(answer: Answer, rng: np.random.Generator) -> None:
             lambda times: median_abs_deviation(np.diff(times))
         ),
         "You take the mean of the distances, which one pause can ruin. Take their median.": (
-            lambda times: abs((gaps := np.diff(times)) / np.median(gaps) - 1).mean()
+            lambda times: abs(deviations(times)).mean()
         ),
         "Short and long gaps cancel out. A distance has no sign: take the absolute value.": (
-            lambda times: np.median((gaps := np.diff(times)) / np.median(gaps) - 1)
+            lambda times: np.median(deviations(times))
         ),
         "That is the old irregularity, with a standard deviation and a mean.": (
             lambda times: np.diff(times).std() / np.diff(times).mean()

@@ -41,7 +41,7 @@ def mlp(widths: Sequence[int]) -> None:
     hidden = [
         ("Hidden", "h" if n_hidden == 1 else f"h_{{{at + 1}}}", BLUE) for at in range(n_hidden)
     ]
-    embedding = [("Embedding", "z", GREEN)] * (len(widths) > 2)
+    embedding = [("Embedding", "z", GREEN)] if len(widths) > 2 else []
     kinds = [("Inputs", "x", GREY), *hidden, *embedding, ("Logits", "o", ORANGE)]
     counts = [(inputs + 1) * outputs for inputs, outputs in pairwise(widths)]
     width = max(min(9, 2.3 * len(counts) + 1.5), 5)
