@@ -19,7 +19,7 @@ from idslab.data.twins import category
 from idslab.errors import IdslabError
 from idslab.models.lm_network import TanhNetwork
 from idslab.origin import Origin
-from idslab_files import holds_work, replacing
+from idslab_files import check_replaceable, replacing
 
 FORMAT = 2
 DESCRIPTION = "detector.json"
@@ -53,7 +53,7 @@ def save(detector: Any, path: Path) -> None:
         _unpacked(type(detector), BytesIO(content), len(content))
     except ValueError as error:
         raise IdslabError(f"This detector was not saved, as it would not open: {error}.") from error
-    check_replaceable(path)
+    check_destination(path)
     with replacing(path) as draft:
         draft.write_bytes(content)
 
@@ -76,17 +76,15 @@ def load(kind: type, path: Path) -> Any:
         ) from error
 
 
-def check_replaceable(path: Path, by_copy_of: Path | None = None) -> None:
+def check_destination(path: Path, by_copy_of: Path | None = None) -> None:
     """Stop unless the path is free, or holds an earlier detector and nothing else.
 
     A copy of a detector may replace only one with the same weights.
     """
-    if not holds_work(path):
-        return
-    if (arrays := _checksums(path)) is None:
-        raise IdslabError(f"{path} exists and is not a detector. Move it, or choose another name.")
-    if by_copy_of and arrays != _checksums(by_copy_of):
-        raise IdslabError(f"{path} holds a different detector. Move it, or choose another name.")
+    check_replaceable(path, lambda x: _checksums(x) is not None, "exists and is not a detector")
+    if by_copy_of:
+        weights = _checksums(by_copy_of)
+        check_replaceable(path, lambda x: _checksums(x) == weights, "holds a different detector")
 
 
 def _checksums(path: Path) -> dict[str, int] | None:

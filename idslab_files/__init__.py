@@ -26,46 +26,50 @@ if TYPE_CHECKING:
     from idslab_files.names import fold as fold
     from idslab_files.names import match as match
     from idslab_files.names import tidy as tidy
-    from idslab_files.names import without_numbers as without_numbers
     from idslab_files.names import words as words
     from idslab_files.obtain import mirror as mirror
     from idslab_files.opening import Data as Data
+    from idslab_files.opening import is_capture_file as is_capture_file
     from idslab_files.opening import open_source as open_source
     from idslab_files.packets.captures import packets_arriving as packets_arriving
     from idslab_files.packets.captures import read_recordings as read_recordings
+    from idslab_files.pieces import join_pieces as join_pieces
     from idslab_files.pipe import Pipe as Pipe
     from idslab_files.pipe import without_waiting as without_waiting
     from idslab_files.remote import RemoteFile as RemoteFile
     from idslab_files.remote import UnavailableError as UnavailableError
     from idslab_files.remote import offline as offline
-    from idslab_files.remote import verified_paths as verified_paths
-    from idslab_files.sheet import check_text as check_text
     from idslab_files.source import Source as Source
     from idslab_files.spool import Sorter as Sorter
     from idslab_files.spool import Spool as Spool
     from idslab_files.values import holds_numbers as holds_numbers
     from idslab_files.values import to_numbers as to_numbers
+    from idslab_files.verified import verified_paths as verified_paths
     from idslab_files.writing import EXCEL_MARK as EXCEL_MARK
     from idslab_files.writing import as_text as as_text
+    from idslab_files.writing import check_replaceable as check_replaceable
     from idslab_files.writing import csv_text as csv_text
     from idslab_files.writing import holds_work as holds_work
     from idslab_files.writing import replacing as replacing
+    from idslab_files.writing import would_lose_work as would_lose_work
     from idslab_files.writing import write_files as write_files
 
 _HOMES = {
     "errors": "IdslabError",
-    "opening": "Data open_source",
+    "opening": "Data is_capture_file open_source",
     "source": "Source",
     "layouts": "Known Layout",
-    "names": "Patterns fold match tidy without_numbers words",
+    "names": "Patterns fold match tidy words",
     "files": "File Paths list_files list_paths walk",
     "blocks": "Store numbers_if_all_are",
     "values": "holds_numbers to_numbers",
-    "sheet": "check_text",
+    "pieces": "join_pieces",
+    "verified": "verified_paths",
     "header": "Rows first_lines split_rows",
     "packets.captures": "packets_arriving read_recordings",
-    "writing": "EXCEL_MARK as_text csv_text holds_work replacing write_files",
-    "remote": "RemoteFile UnavailableError offline verified_paths",
+    "writing": "EXCEL_MARK as_text check_replaceable csv_text holds_work "
+    "replacing would_lose_work write_files",
+    "remote": "RemoteFile UnavailableError offline",
     "obtain": "mirror",
     "brought": "bring",
     "pipe": "Pipe without_waiting",

@@ -1,7 +1,7 @@
 """Turn a table's cells into DataFrames of numbers and text, a block at a time."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
@@ -14,6 +14,7 @@ from idslab_files import numbers
 from idslab_files.errors import IdslabError
 from idslab_files.names import fold
 from idslab_files.recognise import Table
+from idslab_files.sheet import Sheet
 
 T = TypeVar("T")
 BLOCK_FLOWS = 2**15
@@ -23,24 +24,32 @@ _PADDING = " \t\ufeff\xa0"
 def rows_of(table: Table, numeric: list[str], room: int = 0) -> Iterator[pa.Table]:
     """Yield a table's cells. If they fit in `room` bytes they are kept, to save parsing again."""
     places = {name: at for at, name in enumerate(table.names)}
-    how = frozenset(places[name] for name in numeric), table.marks
+    numeric_places = {places[name] for name in numeric}
+    how = (frozenset(numeric_places), table.marks)
     if how in table.parsed:
         yield from table.parsed[how]
         return
-    table.parsed, kept = {}, list[pa.Table]()
-    for cells in _parse(table, set(how[0])):
+    table.parsed = {}
+    kept: list[pa.Table] = []
+    for cells in _parse(table, numeric_places):
         room -= 8 * cells.num_rows * cells.num_columns
-        kept = [*kept, cells] if room > 0 else []
+        if room > 0:
+            kept.append(cells)
+        else:
+            kept.clear()
         yield cells
-    table.parsed = {how: kept} if kept else {}
+    if kept:
+        table.parsed = {how: kept}
 
 
 def _parse(table: Table, numeric: set[int]) -> Iterator[pa.Table]:
     """Blank lines and repeated headers are not rows."""
     blocks = table.sheet.cells(numeric, table.marks)
-    rows, table.other_events = 0, Counter()
-    for cells in _ahead(blocks):
-        if len(cells := _only_flows(table, _without_non_rows(table, cells))):
+    table.other_events = Counter()
+    rows = 0
+    for block in _ahead(blocks):
+        cells = _only_flows(table, _without_non_rows(table, block))
+        if len(cells):
             rows += len(cells)
             yield cells
     if not rows and table.other_events:
@@ -63,63 +72,83 @@ def measured(
 ) -> Iterator[pd.DataFrame]:
     """As `frames`, for a capture. Its other columns keep the types that the meter gave them."""
     types = dict.fromkeys(numeric, kind) | dict.fromkeys(text, "str")
-    for flows in _ahead(table.sheet.flows(False)) if table.sheet.flows else []:
-        flows = flows.assign(**{table.label: table.label_of_all}) if table.label else flows
+    assert table.sheet.flows
+    for flows in _ahead(table.sheet.flows(False)):
+        if table.label:
+            flows = flows.assign(**{table.label: table.label_of_all})
         for at in range(0, len(flows), BLOCK_FLOWS):
             yield flows[at : at + BLOCK_FLOWS].astype(types).reset_index(drop=True)
 
 
 def frames(table: Table, numeric: list[str], text: list[str], kind: type) -> Iterator[pd.DataFrame]:
     """Yield the named columns: numbers as floats of this `kind`, and text without padding."""
-    layout = table.layout
-    positions = {name: at for at, name in enumerate(table.names)}
     for cells in rows_of(table, numeric):
+        cells = cells.rename_columns(table.names)
         if table.sheet.pass_over:
-            cells = _without_damage(cells, [positions[x] for x in numeric], table)
-        values = np.empty((len(numeric), len(cells)), dtype=kind)  # type: ignore[var-annotated]
-        for name, row in zip(numeric, values, strict=True):
-            column = cells[positions[name]]
-            if column.type == pa.string():
-                where = f"Column {name!r} of {table.sheet.name}"
-                advice = layout.always_numbers.get(layout.spelt(name), "") if layout else ""
-                column = numbers.parse(column.to_pandas(), table.marks, where, advice)
-            with np.errstate(over="ignore"):  # too large for float32 becomes infinite
-                row[:] = column
-        measures = pd.DataFrame(values.T, columns=numeric, copy=False)
-        words = pd.DataFrame(index=range(len(cells)))
-        for name in text:
-            if name in positions:
-                column = pc.utf8_trim_whitespace(cells[positions[name]].fill_null(""))
-            else:
-                column = table.label_of_all if name == table.label else ""
-            words[name] = pd.Series(column, words.index, dtype="str")
-        yield pd.concat([layout.fill(measures) if layout else measures, words], axis=1)
+            cells = _without_damage(cells, numeric, table.marks, table.sheet.pass_over)
+        measures = _numbers(table, cells, numeric, kind)
+        yield pd.concat([measures, _words(table, cells, text)], axis=1)
 
 
-def _without_damage(cells: pa.Table, numeric: list[int], table: Table) -> pa.Table:
+def _numbers(table: Table, cells: pa.Table, names: list[str], kind: type) -> pd.DataFrame:
+    layout = table.layout
+    values: np.ndarray = np.empty((len(names), len(cells)), dtype=kind)  # (columns, rows)
+    for at, name in enumerate(names):
+        column = cells[name]
+        if column.type == pa.string():
+            where = f"Column {name!r} of {table.sheet.name}"
+            advice = layout.always_numbers.get(layout.spelt(name), "") if layout else ""
+            column = numbers.parse(column.to_pandas(), table.marks, where, advice)
+        with np.errstate(over="ignore"):  # too large for float32 becomes infinite
+            values[at] = column
+    measures = pd.DataFrame(values.T, columns=names, copy=False)
+    return layout.fill(measures) if layout else measures
+
+
+def _words(table: Table, cells: pa.Table, names: list[str]) -> pd.DataFrame:
+    words = pd.DataFrame(index=range(len(cells)))
+    present = set(table.names)
+    for name in names:
+        if name in present:
+            column = pc.utf8_trim_whitespace(cells[name].fill_null(""))
+        elif name == table.label:
+            column = table.label_of_all
+        else:  # only some of the other files have it
+            column = ""
+        words[name] = pd.Series(column, words.index, dtype="str")
+    return words
+
+
+def _without_damage(
+    cells: pa.Table, numeric: list[str], marks: str, pass_over: Callable[[str], None]
+) -> pa.Table:
     """Pass over a pipe's rows that have a word in place of a number, so that the watch goes on."""
-
-    def are_numbers(column: pa.Array) -> bool:
-        try:
-            numbers.parse(column.to_pandas(), table.marks, "")
-        except IdslabError:
-            return False
-        return True
-
-    for at in numeric:
-        if cells[at].type == pa.string() and not are_numbers(cells[at]):
-            words = [x for x in cells[at].unique() if not are_numbers(pa.array([x], pa.string()))]
-            is_damaged = pc.is_in(cells[at], pa.array(words, pa.string()))
-            for row in cells.filter(is_damaged).to_pylist():
-                assert table.sheet.pass_over
-                table.sheet.pass_over(" ".join(map(str, row.values())))
-            cells = cells.filter(pc.invert(is_damaged))
+    for name in numeric:
+        column = cells[name]
+        if column.type != pa.string() or _are_numbers(column.to_pandas(), marks):
+            continue
+        distinct = column.unique().to_pylist()
+        words = [x for x in distinct if not _are_numbers(pd.Series([x], dtype="str"), marks)]
+        is_damaged = pc.is_in(column, pa.array(words, pa.string()))
+        for row in cells.filter(is_damaged).to_pylist():
+            pass_over(" ".join(map(str, row.values())))
+        cells = cells.filter(pc.invert(is_damaged))
     return cells
+
+
+def _are_numbers(cells: pd.Series, marks: str) -> bool:
+    try:
+        numbers.parse(cells, marks, "")
+    except IdslabError:
+        return False
+    return True
 
 
 def _only_flows(table: Table, cells: pa.Table) -> pa.Table:
     """Count the other events of a log that holds several kinds, and remove them."""
-    for name, wanted in table.layout.events.items() if table.layout else []:
+    if table.layout is None:
+        return cells
+    for name, wanted in table.layout.events.items():
         if found := table.find(name):
             kinds = _bare(cells[table.names.index(found)])
             table.other_events.update(kinds.filter(pc.not_equal(kinds, wanted)).to_pylist())
@@ -129,27 +158,45 @@ def _only_flows(table: Table, cells: pa.Table) -> pa.Table:
 
 def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
     """Remove lines of nothing but separators, and headers in the middle of joined files."""
+    keep = ~_is_blank(cells)
+    # A header among numbers makes the whole block come as text.
+    if table.sheet.separator and all(column.type == pa.string() for column in cells.columns):
+        keep &= ~_is_header(table.sheet, cells, among=keep)
+    return cells if keep.all() else cells.filter(keep)
+
+
+def _is_blank(cells: pa.Table) -> np.ndarray:
+    """Mark the rows in which every cell is empty, shape (rows,)."""
     blank = np.ones(len(cells), dtype=bool)
     for column in cells.columns:
-        is_text = column.type == pa.string()
-        blank &= (pc.equal(_bare(column), "") if is_text else column.is_null()).to_numpy()
+        if column.type == pa.string():
+            blank &= pc.equal(_bare(column), "").to_numpy()
+        else:
+            blank &= column.is_null().to_numpy()
         if not blank.any():
             break
-    keep = ~blank
-    if table.sheet.separator and all(column.type == pa.string() for column in cells.columns):
-        header = list(map(fold, table.sheet.header))
-        written = [name.strip(_PADDING).lower() for name in table.sheet.header]
-        ends = [pc.is_in(_bare(cells[at]), pa.array(written)).to_numpy() for at in (0, -1)]
-        for at in np.flatnonzero((ends[0] | ends[1]) & keep):
-            row = [fold(column[at].as_py()) for column in cells.columns]
-            if sum(bool(cell) and cell in header for cell in row) > len(header) / 2:
-                if row != header:
-                    raise IdslabError(
-                        f"{table.sheet.name} has a second header whose columns differ from the "
-                        "first. Load its parts as separate files."
-                    )
-                keep[at] = False
-    return cells if keep.all() else cells.filter(keep)
+    return blank
+
+
+def _is_header(sheet: Sheet, cells: pa.Table, among: np.ndarray) -> np.ndarray:
+    """Mark the rows that repeat the header, shape (rows,). Refuse a header that differs."""
+    header = [fold(name) for name in sheet.header]
+    written = pa.array([name.strip(_PADDING).lower() for name in sheet.header])
+    begins_with_name = pc.is_in(_bare(cells[0]), written).to_numpy()
+    ends_with_name = pc.is_in(_bare(cells[-1]), written).to_numpy()
+    found = np.zeros(len(cells), dtype=bool)
+    for at in np.flatnonzero(among & (begins_with_name | ends_with_name)):
+        row = [fold(column[at].as_py()) for column in cells.columns]
+        names = [cell for cell in row if cell and cell in header]
+        if len(names) <= len(header) / 2:
+            continue
+        if row != header:
+            raise IdslabError(
+                f"{sheet.name} has a second header whose columns differ from the first. Load its "
+                "parts as separate files."
+            )
+        found[at] = True
+    return found
 
 
 def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:

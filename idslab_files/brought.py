@@ -12,7 +12,8 @@ from idslab_files.remote import RemoteFile
 
 def bring(paths: Sequence[Path], folder: Path, wanted: dict[str, list[RemoteFile]]) -> None:
     """Copy into its subfolder each `wanted` file that `paths` hold, whatever its name there."""
-    offered, found, wrong = list_files(paths), False, []
+    offered = list_files(paths)
+    found, wrong = False, []
     for subfolder, files in wanted.items():
         for file in files:
             path = folder / subfolder / file.name

@@ -23,8 +23,9 @@ def marks_rows(values: np.ndarray, is_measure: bool) -> bool:
         return bool(values.min() in (0, 1) and (steps == 1).mean() > 0.9)
     low, middle, high, top = np.quantile(values, [0, 0.5, 0.95, 1])
     if _are_all_different(values):
-        is_hash = top > 2**30 and 0.25 < (middle - low) / (top - low) < 0.75 and low < top / 4
-        if is_hash or top - low < 1.2 * len(values):  # or else a counter, shuffled
+        is_hash = top > 2**30 and low < top / 4 and 0.25 < (middle - low) / (top - low) < 0.75
+        is_shuffled_counter = top - low < 1.2 * len(values)
+        if is_hash or is_shuffled_counter:
             return True
     is_even = np.count_nonzero(steps) >= 15 and top - high < 0.15 * (top - low)
     return bool(is_even and _is_ordered(values))

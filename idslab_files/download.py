@@ -61,7 +61,8 @@ def reachable(url: str) -> bool:
     def knock() -> None:
         with suppress(OSError, ValueError):
             to = parse_url(select_proxy(url, get_environ_proxies(url)) or url)
-            address = (to.host or "").strip("[]"), to.port or (443 if to.scheme == "https" else 80)
+            usual_port = 443 if to.scheme == "https" else 80
+            address = (to.host or "").strip("[]"), to.port or usual_port
             # The time-out is for each of a host's addresses, and its IPv6 ones may lead nowhere.
             with socket.create_connection(address, ANSWER_SECONDS / 5):
                 connected.set()

@@ -1,17 +1,19 @@
 """Look at the top of a text file to find its separator and its header."""
 
+import codecs
 import csv
 import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
+from typing import NamedTuple
 
 from idslab_files.errors import IdslabError
 from idslab_files.files import MAX_LINE_LENGTH, File
 from idslab_files.names import fold
 from idslab_files.numbers import is_number_like
-from idslab_files.sheet import HEAD_ROWS, NotFlowsError, Sheet
+from idslab_files.sheet import HEAD_ROWS, Cells, NotFlowsError, Sheet
 from idslab_files.text import Dialect, Footers, without_footers
 
 SEPARATORS = ",;\t| "
@@ -20,16 +22,18 @@ KnownHeader = Callable[[list[str]], list[str] | None]
 
 # How files that get mistaken for tables begin, and what to say of each.
 _IMPOSTORS = {
-    r"version https://git-lfs": "a Git LFS pointer, not the data. Download the file it points to",
-    r"\s*<(!doctype|html|head|\?xml)": "a web page, not the data. Download the raw file instead",
-    r"7z..'|Rar!|\x04\"M\x18|(?s:.{257})ustar": "an archive of another kind. Unpack it first",
-    r"PK\x03\x04": "a workbook or an archive. Save it as CSV, or unpack it",
-    r"\s*\[\s*\{\s*\"": "one JSON list. Save it with a flow on each line, or as CSV",
-    r"Date (flow start|first seen)[^,;]*Addr:Port": (
+    rb"version https://git-lfs": "a Git LFS pointer, not the data. Download the file it points to",
+    rb"\s*<(!doctype|html|head|\?xml)": "a web page, not the data. Download the raw file instead",
+    rb"7z..'|Rar!|\x04\"M\x18|(?s:.{257})ustar": "an archive of another kind. Unpack it first",
+    rb"PK\x03\x04": "a workbook or an archive. Save it as CSV, or unpack it",
+    rb"\s*\[\s*\{\s*\"": "one JSON list. Save it with a flow on each line, or as CSV",
+    rb"Date (flow start|first seen)[^,;]*Addr:Port": (
         "nfdump's text for the screen, whose columns run together. Export it with `nfdump -o csv`"
     ),
-    r"(?s:\ufffd{0,2}.?(\x00[^\x00]){6})": "not UTF-8 text, but UTF-16. Save it as 'CSV UTF-8'",
-    r"(?s:.{0,1000})[\x00-\x06]": (  # a bell or a backspace may be in a stranger's text
+    rb"(?s:(\xff\xfe|\xfe\xff)?.?(\x00[^\x00]){6})": (
+        "not UTF-8 text, but UTF-16. Save it as 'CSV UTF-8'"
+    ),
+    rb"(?s:.{0,1000})[\x00-\x06]": (  # a bell or a backspace may be in a stranger's text
         "a binary file or has control codes, and is no table or capture that the kit knows. Export "
         "its flows with the tool that wrote it"
     ),
@@ -38,19 +42,24 @@ _IMPOSTORS = {
 
 def first_lines(file: File, limit: int | None = HEAD_ROWS) -> list[str]:
     """Read the top of a text file, and refuse one that is empty or is something else."""
-    with file.open_text() as stream:
-        start = stream.read(2000)
-    for pattern, explanation in _IMPOSTORS.items():
-        if re.match(pattern, start, re.IGNORECASE):
-            raise IdslabError(f"{file.name} is {explanation}.")
+    _refuse_impostors(file)
     lines, size = [], 0
     for line in islice(file.lines(), limit):
         lines.append(line)
-        if limit and (size := size + len(line)) > 4 * MAX_LINE_LENGTH:
+        size += len(line)
+        if limit and size > 4 * MAX_LINE_LENGTH:
             break
     if not any(line.strip() for line in lines):
         raise IdslabError(f"{file.name} is empty. Download or export it again.")
     return lines
+
+
+def _refuse_impostors(file: File) -> None:
+    with file.open_bytes() as stream:
+        start = stream.read(2000).removeprefix(codecs.BOM_UTF8)
+    for pattern, explanation in _IMPOSTORS.items():
+        if re.match(pattern, start, re.IGNORECASE):
+            raise IdslabError(f"{file.name} is {explanation}.")
 
 
 def split_rows(lines: list[str], separator: str, quote: str | None = '"') -> Rows:
@@ -71,7 +80,7 @@ def text_sheet(file: File, wanted: list[str], known_header: KnownHeader, footers
             dataset that is published without one.
     """
     lines = first_lines(file, 4 * HEAD_ROWS)
-    estimate = file.unpacked_size() * len(lines) // sum(map(len, lines))
+    estimated_rows = file.unpacked_size() * len(lines) // sum(map(len, lines))
     if any(line.lower().startswith("@relation") for line in lines):
         dialect = _arff(file, lines)
     elif any(line.startswith("#fields\t") for line in lines[:30]):
@@ -82,11 +91,26 @@ def text_sheet(file: File, wanted: list[str], known_header: KnownHeader, footers
     below = dialect.tidy("".join(lines[dialect.skip_lines :])).splitlines(keepends=True)
     rows = split_rows(below[:HEAD_ROWS], dialect.separator, dialect.quote)
     dialect = _fit(dialect, rows)
-    header = dialect.header
-    head = [row for _, row in rows if len(row) == dialect.width]
-    head = [row[: len(header)] for row in head if fold(row[0]) != fold(header[0]) or not row[0]]
-    sheet = Sheet(file.name, header, head, estimate, dialect.cells, dialect.separator)
-    return replace(sheet, more=lambda rest: replace(dialect, file=rest, skip_lines=0).cells)
+
+    def more(rest: File) -> Cells:
+        return replace(dialect, file=rest, skip_lines=0).cells
+
+    head = _rows_of_data(dialect, rows)
+    return Sheet(
+        file.name, dialect.header, head, estimated_rows, dialect.cells, dialect.separator, more=more
+    )
+
+
+def _rows_of_data(dialect: Dialect, rows: Rows) -> list[list[str]]:
+    """Leave out the rows of another width, and the header where it comes again."""
+    header, found = dialect.header, []
+    for _, row in rows:
+        if len(row) != dialect.width:
+            continue
+        is_header = row[0] != "" and fold(row[0]) == fold(header[0])
+        if not is_header:
+            found.append(row[: len(header)])
+    return found
 
 
 def _usual_width(rows: Rows) -> tuple[int, int]:
@@ -96,24 +120,16 @@ def _usual_width(rows: Rows) -> tuple[int, int]:
 
 
 def _delimited(
-    file: File,
-    lines: list[str],
-    wanted: list[str],
-    known_header: KnownHeader,
+    file: File, lines: list[str], wanted: list[str], known_header: KnownHeader
 ) -> Dialect:
-    def evidence(separator: str) -> int:
-        rows = split_rows(lines[:100], separator)
-        count, width = _usual_width(rows)
-        # Spaces also pad names and labels, and fill prose, so they are a last resort.
-        return int(count > max(2, 0.7 * len(rows))) if separator == " " else count * count * width
-
-    separator = max(SEPARATORS, key=evidence)
+    separator = max(SEPARATORS, key=lambda candidate: _evidence_for(candidate, lines))
     rows = split_rows(lines[:200], separator)
-    _, width = _usual_width(rows)
     for end, row in rows[:30]:
         if names := known_header(row):
-            return Dialect(file, names, separator, skip_lines=end - (names != row))
+            is_header = names == row  # or else it is the first row of data, and must be read
+            return Dialect(file, names, separator, skip_lines=end if is_header else end - 1)
 
+    _, width = _usual_width(rows)
     if not width:
         raise NotFlowsError(
             f"{file.name} is not a table: found no columns separated by commas, semicolons or tabs."
@@ -122,34 +138,58 @@ def _delimited(
     return Dialect(file, header, separator, skip_lines=end)
 
 
+def _evidence_for(separator: str, lines: list[str]) -> int:
+    """Score a separator by how many lines it parts into the same number of cells."""
+    rows = split_rows(lines[:100], separator)
+    count, width = _usual_width(rows)
+    if separator == " ":  # spaces also pad names and fill prose, so they are a last resort
+        return 1 if count > max(2, 0.7 * len(rows)) else 0
+    return count * count * width
+
+
+class _Candidate(NamedTuple):
+    """A line that may be the header."""
+
+    has_wanted_name: bool
+    filled: int  # cells. A header may leave one empty, so the last doesn't count
+    end: int
+    row: list[str]
+
+
 def _header_line(rows: Rows, width: int, wanted: set[str], name: str) -> tuple[int, list[str]]:
     """Of the lines above the first row of numbers, take the first that fills its row.
 
     A title fills only a cell or two. A line with a wanted name wins, even if others are numbers.
     """
-    lines, in_data = [], False
+    candidates, in_data = [], False
     for end, row in rows:
-        filled = sum(bool(cell.strip()) for cell in row)
-        in_data |= 2 * filled > width and any(map(is_number_like, row))
-        named = filled > 1 and not wanted.isdisjoint(map(fold, row))
-        if named or not in_data:
-            lines.append(((named, min(filled, max(2, width - 1))), end, row))
-    if not lines or max(lines)[0][1] < 2:
+        filled = sum(1 for cell in row if cell.strip())
+        if 2 * filled > width and any(map(is_number_like, row)):
+            in_data = True
+        has_wanted_name = filled > 1 and not wanted.isdisjoint(map(fold, row))
+        if has_wanted_name or not in_data:
+            full = max(2, width - 1)
+            candidates.append(_Candidate(has_wanted_name, min(filled, full), end, row))
+    best = max(candidates, key=lambda line: (line.has_wanted_name, line.filled), default=None)
+    if best is None or best.filled < 2:
         raise NotFlowsError(f"{name} has no header. Add a first line that names the columns.")
-    return max(lines, key=lambda line: line[0])[1:]
+    return best.end, best.row
 
 
 def _fit(dialect: Dialect, rows: Rows) -> Dialect:
     """Match the header to the rows. Only empty cells may lie beyond its last name."""
-    header, width = list(dialect.header), _usual_width(rows)[1] or len(dialect.header)
+    header = list(dialect.header)
+    width = _usual_width(rows)[1] or len(header)
     while header and not header[-1].strip():  # a separator at the end of the line
         header.pop()
-    beyond = [cell for _, row in rows if len(row) == width for cell in row[len(header) :]]
+    beyond = ["".join(row[len(header) :]) for _, row in rows if len(row) == width]
     if width < len(header) or "".join(beyond).strip():
-        row_names = " R's write.table does this: use row.names=FALSE." * (width == len(header) + 1)
+        advice = "Give each column one name."
+        if width == len(header) + 1:
+            advice += " R's write.table does this: use row.names=FALSE."
         raise IdslabError(
             f"{dialect.file.name} has {len(header)} names in its header over rows of {width} "
-            f"cells, so its columns can't be told apart. Give each column one name.{row_names}"
+            f"cells, so its columns can't be told apart. {advice}"
         )
     return replace(dialect, header=header, width=width)
 
@@ -161,7 +201,7 @@ def _zeek(file: File, lines: list[str]) -> Dialect:
 
 def _arff(file: File, lines: list[str]) -> Dialect:
     attribute = re.compile(r"""\s*@attribute\s+(?:'([^']*)'|"([^"]*)"|(\S+))""", re.IGNORECASE)
-    names = ["".join(found.groups("")) for line in lines if (found := attribute.match(line))]
+    names = ["".join(found.groups("")) for found in map(attribute.match, lines) if found]
     marks = [line.strip().lower() for line in lines]
     if "@data" not in marks:
         raise IdslabError(f"{file.name} is cut off before its @data line. Download it again.")

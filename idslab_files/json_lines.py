@@ -17,35 +17,55 @@ from idslab_files import typed
 from idslab_files.errors import IdslabError
 from idslab_files.files import File
 from idslab_files.layouts import Known
-from idslab_files.sheet import MAX_COLUMNS, NotFlowsError, Sheet
+from idslab_files.sheet import MAX_COLUMNS, Cells, NotFlowsError, Sheet
 
 LINES = 20_000  # in a block
 Columns = dict[str, pa.Array]
 
 
 def json_sheet(file: File, known: Known) -> Sheet:
-    """A key that a line lacks is a gap, so every line must be seen before the columns are known."""
-    events = {name: flow for layout in known.layouts for name, flow in layout.events.items()}
-    names, of_flows, count = dict[str, None](), set[str](), 0
+    names, count = _survey(file, known)
+
+    def blocks(lines: File, size: int) -> Iterator[list[pa.Array]]:
+        for rows, block in _blocks(lines, size):
+            yield [block[name] if name in block else pa.nulls(rows) for name in names]
+
+    def more(rest: File) -> Cells:
+        return typed.cells_of(file.name, names, partial(blocks, rest))
+
+    return replace(typed.sheet_of(file.name, names, count, partial(blocks, file)), more=more)
+
+
+def _survey(file: File, known: Known) -> tuple[list[str], int]:
+    """Return the columns' names and the number of lines.
+
+    A key that a line lacks is a gap, so every line must be seen before the columns are known.
+    """
+    names: dict[str, None] = {}  # a set that keeps its order
+    in_flows: set[str] = set()
+    count = 0
     for rows, block in _blocks(file, LINES):
         names |= dict.fromkeys(block)
+        in_flows |= _filled_in_flows(block, known.events)
         count += rows
-        for kind in events.keys() & block.keys():
-            is_flow = pc.equal(block[kind].cast(pa.string()), events[kind])
-            of_flows |= {x for x in block if len(block[x].filter(is_flow).drop_null())}
         if len(names) > MAX_COLUMNS:
             break  # Sheet refuses it
     if layout := known.layout_of(list(names)):
-        if layout.events and of_flows:
-            names = dict.fromkeys(name for name in names if name in of_flows)
+        if layout.events and in_flows:
+            names = dict.fromkeys(name for name in names if name in in_flows)
         names |= dict.fromkeys(layout.optional)
+    return list(names), count
 
-    def blocks(file: File, size: int) -> Iterator[list[pa.Array]]:
-        for rows, block in _blocks(file, size):
-            yield [block[name] if name in block else pa.nulls(rows) for name in names]
 
-    sheet = typed.sheet_of(file.name, list(names), count, partial(blocks, file))
-    return replace(sheet, more=lambda x: typed.cells_of(file.name, list(names), partial(blocks, x)))
+def _filled_in_flows(block: Columns, events: dict[str, str]) -> set[str]:
+    """In a log of several kinds of event, name the columns in which a flow has a value."""
+    found = set()
+    for kind in events.keys() & block.keys():
+        is_flow = pc.equal(block[kind].cast(pa.string()), events[kind])
+        for name, column in block.items():
+            if len(column.filter(is_flow).drop_null()):
+                found.add(name)
+    return found
 
 
 def _blocks(file: File, size: int) -> Iterator[tuple[int, Columns]]:
@@ -68,7 +88,8 @@ def _at_once(lines: list[str]) -> Columns | None:
     options = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
     with suppress(pa.ArrowException):
         table = pyarrow.json.read_json(pa.BufferReader(data), options)
-        if (schema := pa.schema(_as_written(pa.struct(table.schema)))) != table.schema:
+        schema = pa.schema(_as_written(pa.struct(table.schema)))
+        if schema != table.schema:
             as_text = pyarrow.json.ParseOptions(explicit_schema=schema)
             table = pyarrow.json.read_json(pa.BufferReader(data), options, as_text)
         while any(map(pa.types.is_struct, table.schema.types)):
@@ -96,7 +117,9 @@ def _record(line: str, number: int, file_name: str) -> dict[str, Any]:
     try:
         return _flat(json.loads(line))
     except (ValueError, RecursionError, AttributeError) as error:
-        raise (IdslabError if number > 1 else NotFlowsError)(
+        # If even the first line fails, this is some other JSON, which a folder may well hold.
+        refusal = NotFlowsError if number == 1 else IdslabError
+        raise refusal(
             f"Line {number:,} of {file_name} is not one whole JSON object. The kit reads "
             "JSON with a flow on each line: mend that line, or save the file as CSV."
         ) from error

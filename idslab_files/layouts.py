@@ -46,6 +46,7 @@ class Layout:
     usual_fields: list[str] = field(default_factory=list)
     usual_row: str = ""
     headerless_widths: list[int] = field(default_factory=list)
+    cp1252_phrases: list[str] = field(default_factory=list)
 
     @cached_property
     def features(self) -> list[str]:
@@ -60,41 +61,56 @@ class Layout:
 
     @cached_property
     def _by_words(self) -> dict[str, str]:
-        return {self._bag(name): name for name in self.columns} if self.synonyms else {}
+        return {self._sorted_words(name): name for name in self.columns}
 
-    def _bag(self, name: str) -> str:
+    def _sorted_words(self, name: str) -> str:
         return " ".join(sorted(words(name, self.synonyms)))
 
     def spelt(self, name: str) -> str:
         """Return the layout's own name for a column. One that it doesn't have stays as it is."""
-        found = self.spellings.get(fold(name))
-        return found or (self._by_words.get(self._bag(name), name) if self.synonyms else name)
+        if found := self.spellings.get(fold(name)):
+            return found
+        if self.synonyms:
+            return self._by_words.get(self._sorted_words(name), name)
+        return name
 
     def role(self, name: str) -> str | None:
         """Return "context", "ignored", "text" or "feature", or None for a stranger."""
         name = self.spelt(name)
-        if any(name.startswith(x[:-1]) for x in self.context if x.endswith("*")):
+        prefixes = tuple(each[:-1] for each in self.context if each.endswith("*"))
+        if name in self.context or name.startswith(prefixes):
             return "context"
-        roles = {"context": self.context, "ignored": self.ignored, "text": self.text}
-        roles["feature"] = self.features
-        return next((role for role, names in roles.items() if name in names), None)
+        if name in self.ignored:
+            return "ignored"
+        if name in self.text:
+            return "text"
+        if name in self.features:
+            return "feature"
+        return None
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
         """Give empty cells the values that they stand for."""
         if not self.empty:
             return table
-        found = match(
-            [*self.empty, self.empty_if_zero], map(str, table.columns.tolist()), [self.spelt]
-        )
+        header = map(str, table.columns.tolist())
+        theirs = match([*self.empty, self.empty_if_zero], header, [self.spelt])
         filled = {}
-        for name in self.empty.keys() & found.keys():
-            column = table[found[name]]
-            if (cells := column.to_numpy()).dtype.kind in "iuf" and np.isfinite(cells).all():
+        for name in self.empty.keys() & theirs.keys():
+            column = table[theirs[name]]
+            is_there_twice = column.ndim > 1
+            if is_there_twice or _is_all_finite(column):
                 continue
-            applies = table[found[self.empty_if_zero]] == 0 if self.empty_if_zero in found else True
-            if column.ndim == 1 and (gaps := (column.isna() | (column == np.inf)) & applies).any():
-                filled[found[name]] = column.mask(gaps, self.empty[name])
+            gaps = column.isna() | (column == np.inf)
+            if self.empty_if_zero in theirs:
+                gaps = gaps & (table[theirs[self.empty_if_zero]] == 0)
+            if gaps.any():
+                filled[theirs[name]] = column.mask(gaps, self.empty[name])
         return table.assign(**filled) if filled else table
+
+
+def _is_all_finite(column: pd.Series) -> bool:
+    cells = column.to_numpy()
+    return cells.dtype.kind in "iuf" and bool(np.isfinite(cells).all())
 
 
 class Meter(Protocol):
@@ -123,6 +139,16 @@ class Known:
     meter: Callable[[], Meter]  # makes a new one
     watermark: str  # how the first cell of a simulated file ends
 
+    @cached_property
+    def cp1252_phrases(self) -> tuple[str, ...]:
+        """Those of every layout, since a file must be decoded before its layout can be known."""
+        return tuple({phrase for layout in self.layouts for phrase in layout.cp1252_phrases})
+
+    @cached_property
+    def events(self) -> dict[str, str]:
+        """Map each column that says what kind of row it is to its value for a flow."""
+        return {name: flow for layout in self.layouts for name, flow in layout.events.items()}
+
     def layout_of(self, header: Sequence[object]) -> Layout | None:
         """Find the layout that knows most of a header and misses least.
 
@@ -133,11 +159,15 @@ class Known:
 
 @lru_cache(64)
 def _best(known: Known, header: tuple[str, ...]) -> Layout | None:
-    keys, scores = set(map(fold, header)), {}
+    folded = set(map(fold, header))
+    scores: dict[Layout, int] = {}
     for layout in known.layouts:
         marks = [set(map(fold, mark)) for mark in layout.marks]
-        if layout.dataset or any(mark <= keys for mark in marks):
-            lacking = len(set(layout.features) - set(map(layout.spelt, header)))
-            if marks or lacking <= 0.3 * len(layout.features):
-                scores[layout] = len(keys & set(layout.spellings).union(*marks)) - lacking
-    return max(scores, key=scores.__getitem__, default=None)
+        if not layout.dataset and not any(mark <= folded for mark in marks):
+            continue
+        lacking = set(layout.features) - set(map(layout.spelt, header))
+        if not marks and len(lacking) > 0.3 * len(layout.features):
+            continue
+        recognised = folded & set(layout.spellings).union(*marks)
+        scores[layout] = len(recognised) - len(lacking)
+    return max(scores, key=lambda layout: scores[layout], default=None)

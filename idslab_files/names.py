@@ -22,16 +22,12 @@ def fold(name: object) -> str:
     return re.sub(r"[\W_\x80-\xff]", "", text) or text
 
 
-def without_numbers(name: str) -> str:
-    """Reduce a file's name to what all the pieces of a rotation share."""
-    name = re.sub(r"\.(gz|bz2|xz|zst|lz4)$", "", name)  # the newest piece isn't packed yet
-    return re.sub(r"[\d\W_]", "", name)
-
-
 def words(name: str, synonyms: Mapping[str, str] | None = None) -> list[str]:
     """Split a name at its marks and capitals. A synonym may be several words, or none."""
-    found = map(str.lower, re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name))
-    return " ".join((synonyms or {}).get(word, word) for word in found).split()
+    found = [word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+", name)]
+    if synonyms:
+        return " ".join(synonyms.get(word, word) for word in found).split()
+    return found
 
 
 def match(
@@ -41,17 +37,22 @@ def match(
 
     Each is used once, so "rate" never stands in for a missing "rate %". The order is `wanted`'s.
     """
-    wanted, given, pairs = list(dict.fromkeys(wanted)), list(dict.fromkeys(given)), dict[str, str]()
+    wanted = list(dict.fromkeys(wanted))
+    given = list(dict.fromkeys(given))
+    pairs: dict[str, str] = {}
     ways: list[Callable[[str], str]] = [str, fold, *spellings]
     for reduce in ways:
+        if len(pairs) == len(wanted):
+            break
         taken = set(pairs.values())
         ours = _distinct((name for name in wanted if name not in pairs), reduce)
-        theirs = _distinct((name for name in given if name not in taken), reduce) if ours else {}
+        theirs = _distinct((name for name in given if name not in taken), reduce)
         pairs |= {name: theirs[key] for key, name in ours.items() if key in theirs}
     return {name: pairs[name] for name in wanted if name in pairs}
 
 
 def _distinct(names: Iterable[str], reduce: Callable[[str], str]) -> dict[str, str]:
+    """Map reduced names back to the names. Those that reduce to the same are left out."""
     keys = {name: reduce(name) for name in names}
     times = Counter(keys.values())
     return {key: name for name, key in keys.items() if times[key] == 1}
@@ -69,4 +70,5 @@ class Patterns:
 
     def has_word(self, name: object, *kinds: str) -> bool:
         """Say whether one word of a name is of any of these kinds."""
-        return any(self._kinds[kind].fullmatch(x) for kind in kinds for x in words(str(name)))
+        found = words(str(name))
+        return any(self._kinds[kind].fullmatch(word) for kind in kinds for word in found)

@@ -40,28 +40,42 @@ def parse(cells: pd.Series, marks: str, where: str, advice: str = "") -> np.ndar
     `marks` is the decimal mark, followed by that for thousands if the table has shown one.
     """
     text = cells.fillna("").str.strip()
-    text = text.mask(missing := text.str.lower().isin(MISSING))
+    is_missing = text.str.lower().isin(MISSING)
+    text = text.mask(is_missing)
     if marks[0] == ".":
         with suppress(ValueError):
-            return _plain(text)
-    text = _without_thousands(text.replace(_SCALES, regex=True).str.replace("−", "-"), marks)
+            return _plain(text)  # the usual case, and much the quickest
+
+    text = text.replace(_SCALES, regex=True).str.replace("−", "-")
+    text = _without_thousands(text, marks)
     if marks[0] != ".":
-        doubtful = THOUSANDS.values() if marks == UNCLEAR else [THOUSANDS["."]]
-        for cell in cells[text.str.fullmatch("|".join(doubtful))].head(1):
-            raise IdslabError(
-                f"{where} has numbers like {cell!r}, where the mark could mean thousands or "
-                "decimals. Save it with commas between columns, and no thousands separator."
-            )
+        _refuse_doubtful_marks(cells, text, marks, where)
         text = text.str.replace(",", ".")
+    text = text.str.lower().replace(_WORDS)
     with suppress(ValueError):
-        return _plain(text := text.str.lower().replace(_WORDS))
+        return _plain(text)
+
     values = np.array(pd.to_numeric(text, errors="coerce"), dtype=float)
     hexadecimal = text.str.fullmatch(r"0x[\da-f]{1,16}").to_numpy(bool)  # as Argus writes ports
     values[hexadecimal] = [float(int(cell, 16)) for cell in text[hexadecimal]]
-    for cell in cells[np.isnan(values) & ~missing].head(1):
+    unread = cells[np.isnan(values) & ~is_missing]
+    if len(unread):
         advice = advice or "Correct or empty such cells, and save numbers without units."
-        raise IdslabError(f"{where} holds {cell!r}, which is not a plain number. {advice}")
+        raise IdslabError(
+            f"{where} holds {unread.iloc[0]!r}, which is not a plain number. {advice}"
+        )
     return values
+
+
+def _refuse_doubtful_marks(cells: pd.Series, text: pd.Series, marks: str, where: str) -> None:
+    """`text` is what is left of `cells` once the marks that surely part thousands have gone."""
+    patterns = THOUSANDS.values() if marks == UNCLEAR else [THOUSANDS["."]]
+    doubtful = cells[text.str.fullmatch("|".join(patterns))]
+    if len(doubtful):
+        raise IdslabError(
+            f"{where} has numbers like {doubtful.iloc[0]!r}, where the mark could mean thousands "
+            "or decimals. Save it with commas between columns, and no thousands separator."
+        )
 
 
 def _plain(text: pd.Series) -> np.ndarray:
@@ -69,10 +83,14 @@ def _plain(text: pd.Series) -> np.ndarray:
 
 
 def _without_thousands(text: pd.Series, marks: str) -> pd.Series:
-    sure = {f"[{mark}]": (THOUSANDS if mark == marks[1:] else SURE)[mark] for mark in ",."}
-    sure[_OTHER_MARKS] = rf"{_START}({_OTHER_MARKS}\d{{3}})+([.,]\d+)?"
-    for mark, pattern in sure.items():
-        if (found := text.str.fullmatch(pattern)).any():
+    """Remove the marks that part thousands: the table's own, and any that can mean nothing else."""
+    patterns = {}  # for each kind of mark, the numbers in which it parts thousands
+    for mark in ",.":
+        patterns[f"[{mark}]"] = THOUSANDS[mark] if mark == marks[1:] else SURE[mark]
+    patterns[_OTHER_MARKS] = rf"{_START}({_OTHER_MARKS}\d{{3}})+([.,]\d+)?"
+    for mark, pattern in patterns.items():
+        found = text.str.fullmatch(pattern)
+        if found.any():
             bare = text.str.replace(mark, "", regex=True).str.replace(",", ".")
             text = text.mask(found, bare)
     return text

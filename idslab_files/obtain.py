@@ -16,12 +16,19 @@ from idslab_files.remote import RemoteFile, UnavailableError, offline
 
 pooch.get_logger().setLevel("WARNING")  # we say ourselves what is being fetched
 
+OFFLINE_ADVICE = (
+    "Run `idslab fetch` with a network, point IDSLAB_DATA at a copy, or use source='practice'."
+)
+
 
 def mirror() -> str:
     """Return IDSLAB_MIRROR, or "" if there is none."""
     base = os.environ.get("IDSLAB_MIRROR", "").strip().rstrip("/")
+    if not base:
+        return ""
     with suppress(ValueError):
-        if not base or parse_url(base).scheme in ("http", "https") and parse_url(base).host:
+        address = parse_url(base)
+        if address.scheme in ("http", "https") and address.host:
             return base
     raise IdslabError(f"IDSLAB_MIRROR must be an address with http:// or https://, not {base!r}.")
 
@@ -31,13 +38,15 @@ def obtain(file: RemoteFile, path: Path, hosts: dict[str, bool], progress: bool)
     name = f"{path.parent.name}/{file.name}"
     by_hand = f"{file.origin} Then run `idslab fetch {path.parent.name} --from <that file>`."
     if offline():
-        advice = "Run `idslab fetch` with a network, point IDSLAB_DATA at a copy, or use "
+        advice = OFFLINE_ADVICE if file.urls else by_hand
         raise UnavailableError(
-            f"{name} is not in the data folder, and IDSLAB_OFFLINE forbids downloads. "
-            + (f"{advice}source='practice'." if file.urls else by_hand)
+            f"{name} is not in the data folder, and IDSLAB_OFFLINE forbids downloads. {advice}"
         )
+    urls = list(file.urls)
+    if mirror():
+        urls.insert(0, f"{mirror()}/{quote(name)}")
     failures = []
-    for url in ([f"{mirror()}/{quote(name)}"] if mirror() else []) + file.urls:
+    for url in urls:
         host = urlsplit(url).netloc.rpartition("@")[2]  # without a mirror's password
         if host not in hosts:
             hosts[host] = download.reachable(url)

@@ -1,5 +1,6 @@
 """Make one `Source` of whatever files, or DataFrame, someone has brought."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -28,7 +29,7 @@ def open_source(
         keep: Columns to make features, whatever they are called.
         thorough: Go through every row of a table of one's own to learn what its columns hold.
     """
-    notes: list[str] = []
+    left_out: list[str] = []
     if isinstance(what, pd.DataFrame):
         tables = [recognise(typed.frame_sheet(what, "The DataFrame"), label, needs_label, known)]
         tables[0].simulated = what.attrs.get("source") == "practice"
@@ -37,42 +38,39 @@ def open_source(
 
         tables = [recognise(arriving_sheet(what, keep, known), label, needs_label, known)]
     else:
-        tables = _open_files(what, known, label, needs_label, [label] if label else keep, notes)
-    first = tables[0]
-    for table in tables:
-        if table.kind != first.kind:
-            raise IdslabError(
-                f"{first.sheet.name} is {first.kind}, but {table.sheet.name} is {table.kind}. "
-                "Their columns don't mean the same: load them separately."
-            )
-    spellings = [first.layout.spelt] if first.layout else []
-    keep = list(match(keep, _spell_alike(tables, spellings), spellings).values())
-    if first.layout and first.layout.dataset and _is_relative(tables, first.layout, known):
-        relative = replace(first.layout, name="", title=OWN, dataset=None)
+        tables, left_out = _open_files(what, known, label, needs_label, keep)
+    _refuse_a_mixture(tables)
+
+    layout = tables[0].layout
+    spellings = [layout.spelt] if layout else []
+    names = _spell_alike(tables, spellings)
+    keep = list(match(keep, names, spellings).values())
+    if layout and layout.dataset and _is_relative(tables, layout, known):
+        relative = replace(layout, name="", title=OWN, dataset=None)
         tables = [replace(table, layout=relative) for table in tables]
-    source = Source(tables, roles.decide(tables, keep, thorough, known.patterns), keep, notes)
-    source.simulated = any(table.simulated for table in tables)
-    _settle_columns(source)
-    return source
+    return _source_of(tables, roles.decide(tables, keep, thorough, known.patterns), keep, left_out)
 
 
 def _open_files(
-    what: Paths, known: Known, label: str | None, needs_label: bool, wanted: list[str], notes: list
-) -> list[Table]:
-    others, tables, passed_over = list[str](), [], []
+    what: Paths, known: Known, label: str | None, needs_label: bool, keep: list[str]
+) -> tuple[list[Table], list[str]]:
+    """Return the tables, and notes on the files that were not read."""
+    others: list[str] = []
     files = list_files(what, others)
-    captures = [file for file in files if _is_capture(file)]
-    recordings = {}
+    captures = [file for file in files if is_capture_file(file)]
+    recordings = {}  # by their first pieces
     if captures and not needs_label:
         from idslab_files.packets.captures import read_recordings  # a table needs no decoder
 
         recordings = {recording.files[0]: recording for recording in read_recordings(captures)}
+
+    tables, passed_over = [], []
     for file in files:
         try:
             if file in recordings:
                 sheet = typed.capture_sheet(recordings[file], known.meter)
             elif file not in captures:
-                sheet = open_sheet(file, wanted, known)
+                sheet = open_sheet(file, [label] if label else keep, known)
             elif needs_label:
                 raise NotFlowsError(
                     f"{file.name} is a packet capture, which has no labels. Classify it with "
@@ -87,26 +85,40 @@ def _open_files(
             passed_over.append(str(error))
     if not tables:
         raise IdslabError("\n".join(passed_over[:5]) or f"Found no data files in {what}.")
-    notes += [f"Passed over: {reason}" for reason in passed_over]
+
+    notes = [f"Passed over: {reason}" for reason in passed_over]
     if others:
         notes.append(f"Not read, going by their suffix ({len(others)}): {', '.join(others[:10])}.")
-    return tables
+    return tables, notes
 
 
-def _is_capture(file: File) -> bool:
+def is_capture_file(file: File) -> bool:
     with file.open_bytes() as stream:
         start = stream.read(12)
-    return is_capture(start) if start else "cap" in file.name.partition(".")[2]
+    if not start:  # a recorder's newest piece may still be empty, and then its suffix must do
+        return "cap" in file.name.partition(".")[2]
+    return is_capture(start)
 
 
-def _spell_alike(tables: list[Table], spellings: list) -> list[str]:
+def _refuse_a_mixture(tables: list[Table]) -> None:
+    first = tables[0]
+    for table in tables:
+        if table.kind != first.kind:
+            raise IdslabError(
+                f"{first.sheet.name} is {first.kind}, but {table.sheet.name} is {table.kind}. "
+                "Their columns don't mean the same: load them separately."
+            )
+
+
+def _spell_alike(tables: list[Table], spellings: list[Callable[[str], str]]) -> list[str]:
     """Give a column the same name in every table, and return all the names."""
     names: list[str] = []
     for table in tables:
         earlier = match(table.names, names, spellings)
         table.names = [earlier.get(name, name) for name in table.names]
         table.counts = {earlier.get(name, name): counts for name, counts in table.counts.items()}
-        table.label = table.label and earlier.get(table.label, table.label)
+        if table.label:
+            table.label = earlier.get(table.label, table.label)
         names = list(dict.fromkeys(filter(None, names + table.names)))
     return names
 
@@ -118,35 +130,60 @@ def _is_relative(tables: list[Table], layout: Layout, known: Known) -> bool:
     several new columns in place of old ones.
     """
     names = {name for table in tables for name in table.names if name} - {tables[0].label}
-    new = [x for x in names - {*layout.columns} if not roles.is_named_as_context(x, known.patterns)]
-    if not new or min(len(new), len(set(layout.features) - names)) >= 3:
-        return bool(new)
-    labelled = [x for x in tables if layout.label in x.names and not x.sheet.once]
-    found = (x for table in labelled for x in blocks.frames(table, [], [str(layout.label)], float))
-    labels = (fold(label) for block in found for label in block[layout.label].unique())
-    return any(label and label not in layout.labels for label in labels)
+    strangers = names - set(layout.columns)
+    new = [name for name in strangers if not roles.is_named_as_context(name, known.patterns)]
+    lacking = set(layout.features) - names
+    if not new:
+        return False
+    if len(new) >= 3 and len(lacking) >= 3:
+        return True
+    return any(_has_other_labels(table, layout) for table in tables)
 
 
-def _settle_columns(source: Source) -> None:
+def _has_other_labels(table: Table, layout: Layout) -> bool:
+    if layout.label not in table.names or table.sheet.once:
+        return False
+    for block in blocks.frames(table, [], [layout.label], float):
+        labels = set(map(fold, block[layout.label].unique())) - {""}
+        if not labels <= layout.labels:
+            return True
+    return False
+
+
+def _source_of(
+    tables: list[Table], decided: dict[str, str], keep: list[str], left_out: list[str]
+) -> Source:
     """Keep the features that every table has, and note what becomes of the other columns."""
-    first, shared = source.first, set.intersection(*(set(t.names) for t in source.tables))
-    if first.layout and first.layout.dataset:
-        known = [name for name in first.layout.columns if name in source.roles]
-        source.roles = dict.fromkeys(known, "") | source.roles
+    first = tables[0]
+    if first.layout and first.layout.dataset:  # its columns come in the published order
+        decided = {x: decided[x] for x in first.layout.columns if x in decided} | decided
     if first.label:
-        source.roles[first.label] = "label"
-    partial = [name for name in source.columns("number", "text") if name not in shared]
-    for text, names in {
-        "Kept as context (address, id, time or label; see keep=)": source.columns("context"),
-        "Kept as context, since a cell holds several numbers": source.columns("list"),
-        "Left out as empty, as copies, as made from the label, or as unknown": sorted(
-            source.columns("ignored")
-        ),
-    }.items():
-        if names:
-            source.notes.append(f"{text}: {', '.join(names)}.")
-    if partial:
-        listed = ", ".join(sorted(partial))
-        source.left_out.append(f"Left out, since not every file has them: {listed}.")
-    source.roles = {name: role for name, role in source.roles.items() if name not in partial}
-    source.roles |= dict.fromkeys(source.columns("list"), "context")
+        decided = decided | {first.label: "label"}
+
+    shared = set.intersection(*(set(table.names) for table in tables))
+    settled, not_shared = {}, []
+    for name, role in decided.items():
+        if role in ("number", "text") and name not in shared:
+            not_shared.append(name)
+        else:
+            settled[name] = "context" if role == "list" else role
+    if not_shared:
+        listed = ", ".join(sorted(not_shared))
+        left_out = [*left_out, f"Left out, since not every file has them: {listed}."]
+    return Source(tables, settled, keep, left_out, _notes_on_columns(decided))
+
+
+def _notes_on_columns(decided: dict[str, str]) -> list[str]:
+    def having(role: str) -> list[str]:
+        return [name for name in decided if decided[name] == role]
+
+    notes = []
+    if context := ", ".join(having("context")):
+        notes.append(f"Kept as context (address, id, time or label; see keep=): {context}.")
+    if lists := ", ".join(having("list")):
+        notes.append(f"Kept as context, since a cell holds several numbers: {lists}.")
+    if ignored := ", ".join(sorted(having("ignored"))):
+        notes.append(
+            f"Left out as empty, as copies, as made from the label, or as unknown: {ignored}."
+        )
+    return notes

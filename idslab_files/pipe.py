@@ -50,7 +50,10 @@ class Pipe:
                 self._bytes.clear()
                 self._changed.notify_all()
             yield data
-            left = 0 if ended or (stopping and not data) else left - stopping
+            if ended or (stopping and not data):
+                break
+            if stopping:
+                left -= 1
         if self._error:
             raise self._error
 

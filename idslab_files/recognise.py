@@ -17,7 +17,7 @@ from idslab_files.header import text_sheet
 from idslab_files.layouts import Known, Layout
 from idslab_files.names import fold, match, tidy
 from idslab_files.numbers import is_number_like
-from idslab_files.sheet import NotFlowsError, Sheet, check_text
+from idslab_files.sheet import NotFlowsError, Sheet
 
 OWN = "a table of your own"
 _LABEL_NAME = re.compile(r"label|class|attack|target|category|outcome|verdict|type|^y$")
@@ -44,7 +44,8 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """Return the table's name for a column, however that is spelt."""
-        return match([name], self.names, [self.layout.spelt] if self.layout else []).get(name)
+        spellings = [self.layout.spelt] if self.layout else []
+        return match([name], self.names, spellings).get(name)
 
 
 def open_sheet(file: File, wanted: list[str], known: Known) -> Sheet:
@@ -53,11 +54,13 @@ def open_sheet(file: File, wanted: list[str], known: Known) -> Sheet:
         start = stream.read(200)
     if start.startswith(b"PAR1"):
         return typed.parquet_sheet(file)
+    file = replace(file, cp1252_phrases=known.cp1252_phrases)
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
         from idslab_files.json_lines import json_sheet
 
         return json_sheet(file, known)
-    footers = {x.footer["first"]: x.footer["lines"] for x in known.layouts if x.footer}
+    declared = [layout.footer for layout in known.layouts if layout.footer]
+    footers = {footer["first"]: footer["lines"] for footer in declared}
     return text_sheet(file, wanted, partial(_known_header, known), footers)
 
 
@@ -74,8 +77,9 @@ def recognise(sheet: Sheet, label: str | None, needs_label: bool, known: Known) 
         _refuse_a_list_of_columns(table, known)
     _find_label(table, label)
     if table.label is None and (needs_label or label):
-        is_published = layout and layout.label
-        raise (IdslabError if is_published else NotFlowsError)(_why_no_label(table, label))
+        if layout and layout.label:  # these are flows for certain, and must not be passed over
+            raise IdslabError(_why_no_label(table, label))
+        raise NotFlowsError(_why_no_label(table, label))
     for at, name in enumerate(table.names):
         column = pa.array([row[at] for row in sheet.head], pa.string())
         table.counts[name] = values.count(column, sheet.separator)
@@ -87,16 +91,21 @@ def recognise(sheet: Sheet, label: str | None, needs_label: bool, known: Known) 
 
 def _known_header(known: Known, row: list[str]) -> list[str] | None:
     """Return a release's header, or its names for the first row of one published without."""
-    if (layout := known.layout_of(row)) and layout.label:
+    layout = known.layout_of(row)
+    if layout and layout.label:
         return row
     width = max(at + 1 for at, cell in enumerate(row) if cell.strip())
     for layout in known.layouts:
-        cells = dict(zip(layout.columns, row, strict=False))
-        if width in layout.headerless_widths:
-            words = [name for name in layout.features if not is_number_like(cells[name])]
-            if set(layout.text) <= set(words) and len(words) < len(layout.features) / 4:
-                return layout.columns[:width]
+        if width in layout.headerless_widths and _is_row_of(layout, row):
+            return layout.columns[:width]
     return None
+
+
+def _is_row_of(layout: Layout, row: list[str]) -> bool:
+    """Say whether a row has words where a layout has text, and mostly numbers elsewhere."""
+    cells = dict(zip(layout.columns, row, strict=False))
+    with_words = {name for name in layout.features if not is_number_like(cells[name])}
+    return set(layout.text) <= with_words and len(with_words) < len(layout.features) / 4
 
 
 def _unglued(sheet: Sheet, at: int, glue: str) -> Sheet:
@@ -113,8 +122,10 @@ def _unglued(sheet: Sheet, at: int, glue: str) -> Sheet:
         return [pc.list_element(parts, place) for place in range(len(names))]
 
     def cells(numeric: set[int], marks: str) -> Iterator[pa.Table]:
-        before = {x if x < at else x - more for x in numeric if not at <= x <= at + more}
-        for block in sheet.cells(before, marks):
+        # The sheet underneath knows its columns by their places before the parting.
+        on_the_left = {place for place in numeric if place < at}
+        on_the_right = {place - more for place in numeric if place > at + more}
+        for block in sheet.cells(on_the_left | on_the_right, marks):
             columns = [*block.columns[:at], *parted(block[at]), *block.columns[at + 1 :]]
             yield pa.table({str(place): column for place, column in enumerate(columns)})
 
@@ -127,15 +138,20 @@ def _unglued(sheet: Sheet, at: int, glue: str) -> Sheet:
 
 def _names(sheet: Sheet, layout: Layout | None) -> list[str]:
     """Give a dataset's columns its own names. Any other table keeps its spelling."""
-    names, seen = [], set[str]()
+    names: list[str] = []
+    seen: set[str] = set()
     for at, cell in enumerate(sheet.header):
-        name = re.sub(r"^(['\"`])(.*)\1$", r"\2", tidy(cell)).strip() or f"Unnamed: {at}"
-        name = layout.spelt(name) if layout and layout.dataset else name
-        if name.casefold() in seen and not (layout and layout.label):
+        unquoted = re.sub(r"^(['\"`])(.*)\1$", r"\2", tidy(cell)).strip()
+        name = unquoted or f"Unnamed: {at}"
+        if layout and layout.dataset:
+            name = layout.spelt(name)
+        if name.casefold() not in seen:
+            names.append(name)
+        elif layout and layout.label:  # it was published with a column twice
+            names.append("")
+        else:
             raise IdslabError(f"{sheet.name} has two columns named {name!r}. Rename one.")
-        names.append("" if name.casefold() in seen else name)
         seen.add(name.casefold())
-    check_text([] if layout and layout.dataset else names, sheet.name)
     return names
 
 
@@ -151,7 +167,8 @@ def _by_its_labels(table: Table, layout: Layout, known: Known) -> Layout:
 
 def _refuse_a_list_of_columns(table: Table, known: Known) -> None:
     for name in table.names[:5]:
-        if (layout := known.layout_of(_cells(table, name))) and layout.dataset:
+        layout = known.layout_of(_cells(table, name))
+        if layout and layout.dataset:
             raise NotFlowsError(
                 f"{table.sheet.name} describes the columns of {layout.title}; it holds no flows. "
                 "Load the data files instead."
@@ -159,26 +176,41 @@ def _refuse_a_list_of_columns(table: Table, known: Known) -> None:
 
 
 def _find_label(table: Table, label: str | None) -> None:
+    """Take the column that was asked for, or else the layout's own, or else the file's name."""
     layout = table.layout
-    if wanted := label or (layout.label if layout else ""):
-        table.label = table.find(wanted)
-    if layout and layout.label_in_file_name and not (table.label or label):
+    if label:
+        table.label = table.find(label)
+        return
+    if layout is None:
+        return
+    if layout.label:
+        table.label = table.find(layout.label)
+    if layout.label_in_file_name and not table.label:
         found = re.fullmatch(layout.label_in_file_name, table.sheet.name, re.IGNORECASE)
         if found and (fold(found[1]) in layout.labels or not layout.dataset):
-            table.label, table.label_of_all = layout.label, found[1]
+            table.label = layout.label
+            table.label_of_all = found[1]
 
 
 def _why_no_label(table: Table, label: str | None) -> str:
-    name, advice = table.sheet.name, "Name its label column with label= (--label)"
-    if table.layout and (table.layout.dataset or table.layout.label_in_file_name):
-        rename = ", or give the file its published name" * bool(table.layout.label_in_file_name)
-        wanted = label or table.layout.label
-        return f"{name} looks like {table.kind} but has no column {wanted!r}. {advice}{rename}."
-    few_values = [x for x in table.names if 1 < len(set(_cells(table, x))) <= 50]
-    likely = [x for x in table.names if _LABEL_NAME.search(fold(x))] + few_values[::-1]
-    listed = ", ".join(map(repr, list(dict.fromkeys(likely or table.names[::-1]))[:5]))
+    name, layout = table.sheet.name, table.layout
+    advice = "Name its label column with label= (--label)"
+    if layout and (layout.dataset or layout.label_in_file_name):
+        if layout.label_in_file_name:
+            advice += ", or give the file its published name"
+        wanted = label or layout.label
+        return f"{name} looks like {table.kind} but has no column {wanted!r}. {advice}."
     problem = "is not a catalogue dataset" if label is None else f"has no column {label!r}"
+    listed = ", ".join(map(repr, _likely_labels(table)[:5]))
     return f"{name} {problem}. {advice}. Likely columns: {listed}."
+
+
+def _likely_labels(table: Table) -> list[str]:
+    """Guess by name, and then by having few values. A label is usually among the last columns."""
+    last_first = table.names[::-1]
+    by_name = [name for name in table.names if _LABEL_NAME.search(fold(name))]
+    by_values = [name for name in last_first if 1 < len(set(_cells(table, name))) <= 50]
+    return list(dict.fromkeys(by_name + by_values or last_first))
 
 
 def _cells(table: Table, name: str) -> list[str]:

@@ -1,9 +1,7 @@
-"""A file that can be downloaded: what is declared of it, and where a verified copy lies."""
+"""A file that can be downloaded: what is declared of it, and whether downloads are allowed."""
 
 import os
-from collections.abc import Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 
 from idslab_files.errors import IdslabError
 
@@ -29,27 +27,3 @@ class RemoteFile:
 def offline() -> bool:
     """Say whether IDSLAB_OFFLINE forbids downloads."""
     return os.environ.get("IDSLAB_OFFLINE", "").strip().lower() not in ("", "0", "false", "no")
-
-
-def verified_paths(folder: Path, files: Sequence[RemoteFile], progress: bool = False) -> list[Path]:
-    """Return the path of each file in `folder`, downloading those that are missing.
-
-    The folder bears its download's name: a mirror and `idslab fetch` know the files by it.
-    """
-    from pooch import file_hash  # `idslab --help` needs RemoteFile, and should not wait for this
-
-    paths = [folder / file.name for file in files]
-    # Check what is here first: a damaged file must not hide behind a missing one.
-    for file, path in zip(files, paths, strict=True):
-        if path.exists() and file_hash(str(path)) != file.sha256:
-            raise IdslabError(
-                f"{path} does not match its checksum: it is damaged or has been edited. Move it "
-                "away to have it downloaded again, or load it by its path as a file of your own."
-            )
-    hosts: dict[str, bool] = {}
-    for file, path in zip(files, paths, strict=True):
-        if not path.exists():
-            from idslab_files.obtain import obtain  # imports requests
-
-            obtain(file, path, hosts, progress)
-    return paths

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 
 import numpy as np
 import pyarrow as pa
@@ -11,10 +10,17 @@ import pyarrow as pa
 from idslab_files import counters, numbers, values
 from idslab_files.blocks import rows_of
 from idslab_files.errors import IdslabError
+from idslab_files.layouts import Layout
 from idslab_files.names import Patterns
 from idslab_files.recognise import Table
 
 ROOM = 100_000_000  # bytes of cells to keep from the counting pass, for the pass that follows
+FIRST_LOOK = 500  # rows, after which a column that plainly doesn't mark its rows is let go
+
+# Besides a role, a declaration may say one of these, which leave the rest to the column's cells.
+FEATURE = "feature"  # of numbers or of text
+OPTIONAL = "optional"  # text, but the tool may have left it empty throughout
+STRANGER = "stranger"  # nothing is known: it may be a feature, or an identifier
 
 
 def decide(
@@ -23,64 +29,114 @@ def decide(
     """Map each column to "number", "text", "label", "context", "list" or "ignored".
 
     What a declaration or a name doesn't settle is decided by the cells: of every row if `thorough`,
-    else of the first rows. Columns in `keep` are features whatever their name.
+    else of the first rows. Columns in `keep` are features whatever their name. Each table is also
+    given its decimal mark.
     """
-    roles = {x: _declared(t, x, x in keep, patterns) for t in tables for x in t.names if x}
-    undecided = [name for name, role in roles.items() if role in (None, "feature", "optional")]
-    strangers = [name for name in undecided if roles[name] is None]
+    roles = {}
+    for table in tables:
+        for name in filter(None, table.names):
+            roles[name] = _declared(table, name, name in keep, patterns)
+    undecided = [name for name, role in roles.items() if role in (FEATURE, OPTIONAL, STRANGER)]
+    strangers = [name for name in undecided if roles[name] == STRANGER]
     codes = {name for name in undecided if patterns.has_word(name, "code")}
-    marking = Counter[str]()  # rows in which a column marks its row, less those in which it doesn't
-    for table in tables:
-        if thorough and undecided and table.sheet.flows is None:
-            suspects = _count_every_row(table, undecided, strangers, ROOM // len(tables))
-            for name in table.counts.keys() & set(strangers):
-                found = name in suspects and _marks_rows(name, suspects[name], patterns)
-                marking[name] += table.counts[name]["filled"] * (1 if found else -1)
-    for name in undecided:
-        counts = sum((table.counts.get(name, Counter()) for table in tables), Counter[str]())
-        if not counts["filled"]:
-            roles[name] = "ignored"
-        elif roles[name] is None and (marking[name] > 0 or values.is_identifier(counts)):
+
+    if thorough and undecided:
+        for name in _count_and_find_row_ids(tables, undecided, strangers, patterns):
             roles[name] = "context"
-        else:
-            is_number = roles[name] != "optional" and values.are_numbers(counts, name in codes)
-            roles[name] = "number" if is_number else "text"
+            undecided.remove(name)
+
+    for name in undecided:
+        roles[name] = _by_cells(roles[name], _total_counts(tables, name), name in codes)
+
     for table in tables:
-        separator = table.sheet.separator
-        counts_of = {n: table.counts[n] for n in table.names if roles.get(n) == "number"}
-        open_to_doubt = {name: counts_of[name] for name in undecided if name in counts_of}
-        for name in values.lists(open_to_doubt, codes, separator, table.sheet.name):
+        in_doubt = _number_counts(table, undecided, roles)
+        for name in values.lists(in_doubt, codes, table.sheet.separator, table.sheet.name):
             roles[name] = "text" if name in keep else "list"
-            del counts_of[name]
-        table.marks = values.marks(list(counts_of.values()), separator)
-    return {name: str(role) for name, role in roles.items()}
+        sure = _number_counts(table, table.names, roles)
+        table.marks = values.marks(list(sure.values()), table.sheet.separator)
+    return roles
 
 
-def _declared(table: Table, name: str, kept: bool, patterns: Patterns) -> str | None:
-    """Return a role, or "feature" or "optional" for a feature whose cells must tell the rest."""
+def _declared(table: Table, name: str, is_kept: bool, patterns: Patterns) -> str:
+    """Return what is known of a column before its cells are seen."""
     if name == table.label:
         return "label"
     layout = table.layout
     role = layout.role(name) if layout else None
     if layout and role in ("feature", "text"):
-        spelt = layout.spelt(name)
-        if not kept and {spelt, layout.spelt(table.label or "")} <= set(layout.verdicts):
+        if not is_kept and _is_second_verdict(layout, name, table.label):
             return "context"
-        if role == "text":
-            return "optional" if spelt in layout.optional else "text"
-        is_number = layout.dataset or spelt in layout.empty or spelt in layout.always_numbers
-        return "number" if is_number else "feature"
-    if kept or role:
-        return "feature" if kept else role
+        return _declared_feature(layout, layout.spelt(name))
+    if is_kept:
+        return FEATURE
+    if role:
+        return role
     if layout and layout.dataset:  # a column that a release lacks may be someone's encoded label
         return "ignored"
-    return "context" if is_named_as_context(name, patterns) else None
+    return "context" if is_named_as_context(name, patterns) else STRANGER
+
+
+def _is_second_verdict(layout: Layout, name: str, label: str | None) -> bool:
+    """Say whether a column and the label are both answers of the tool's own classifier."""
+    return {layout.spelt(name), layout.spelt(label or "")} <= set(layout.verdicts)
+
+
+def _declared_feature(layout: Layout, name: str) -> str:
+    if name in layout.text:
+        return OPTIONAL if name in layout.optional else "text"
+    if layout.dataset or name in layout.empty or name in layout.always_numbers:
+        return "number"
+    return FEATURE
+
+
+def _by_cells(declared: str, counts: values.Counts, is_code: bool) -> str:
+    if not counts["filled"]:
+        return "ignored"
+    if declared == STRANGER and values.is_identifier(counts):
+        return "context"
+    if declared != OPTIONAL and values.are_numbers(counts, is_code):
+        return "number"
+    return "text"
+
+
+def _total_counts(tables: list[Table], name: str) -> values.Counts:
+    return sum((table.counts.get(name, Counter()) for table in tables), Counter[str]())
+
+
+def _number_counts(
+    table: Table, names: list[str], roles: dict[str, str]
+) -> dict[str, values.Counts]:
+    """Return the counts of those of some columns that a table has, and that hold numbers."""
+    present = [name for name in names if name in table.counts]
+    return {name: table.counts[name] for name in present if roles.get(name) == "number"}
 
 
 def is_named_as_context(name: str, patterns: Patterns) -> bool:
     """Say whether a name is that of an id, an address, a time or a label."""
-    is_id = re.search(r"([ ._-](?i:id)|[a-z]I[dD])$", name) and not patterns.has_word(name, "code")
-    return bool(is_id) or patterns.is_named(name, "context") or patterns.is_named(name, "label")
+    ends_in_id = re.search(r"([ ._-](?i:id)|[a-z]I[dD])$", name)
+    if ends_in_id and not patterns.has_word(name, "code"):
+        return True
+    return patterns.is_named(name, "context") or patterns.is_named(name, "label")
+
+
+def _count_and_find_row_ids(
+    tables: list[Table], undecided: list[str], strangers: list[str], patterns: Patterns
+) -> list[str]:
+    """Count the undecided columns' cells in every row. Name the strangers that mark their rows.
+
+    Where the tables disagree about a column, each has a vote for every cell that it fills.
+    """
+    votes = Counter[str]()
+    for table in tables:
+        if table.sheet.flows:  # a capture's columns are the meter's own
+            continue
+        suspects = _count_every_row(table, undecided, strangers, ROOM // len(tables))
+        for name in table.counts.keys() & set(strangers):
+            if name in suspects and _marks_rows(name, suspects[name], patterns):
+                votes[name] += table.counts[name]["filled"]
+            else:
+                votes[name] -= table.counts[name]["filled"]
+    return [name for name in strangers if votes[name] > 0]
 
 
 def _marks_rows(name: str, column: np.ndarray, patterns: Patterns) -> bool:
@@ -96,27 +152,37 @@ def _count_every_row(
     """Count the cells of some columns. Return those `watched` that may mark their rows, whole."""
     counts = {name: Counter[str]() for name in names if name in table.counts}
     positions = {name: at for at, name in enumerate(table.names)}
-    suspects: dict[str, list[np.ndarray]] = {
-        name: []
-        for name in watched
-        if values.are_numbers(table.counts.get(name, Counter()))
-        and table.counts[name]["number"] == table.counts[name]["filled"]
-    }
+    suspects: dict[str, list[np.ndarray]] = {}  # each one's values so far, block by block
+    for name in watched:
+        if name in table.counts and _holds_only_numbers(table.counts[name]):
+            suspects[name] = []
     # Parsing as numbers is quickest. A block that holds anything else still comes as text.
     plain = [name for name in counts if "distinct" not in table.counts[name]]
     for cells in rows_of(table, plain, room):
         for name in counts:
             column = cells[positions[name]].combine_chunks()
             counts[name] += values.count(column, table.sheet.separator)
-            if (parts := suspects.pop(name, None)) is not None:
-                with suppress(IdslabError):
-                    parts.append(_floats(column, table.marks))
-                    first = np.concatenate(parts) if sum(map(len, parts[:-1])) < 500 else None
-                    if first is None or len(first) < 500 or counters.is_suspect(first):
-                        suspects[name] = parts
+            if name in suspects and not _add_if_suspect(suspects[name], column, table.marks):
+                del suspects[name]
     table.counts |= counts
     whole = {name: np.concatenate(parts) for name, parts in suspects.items()}
     return {name: column for name, column in whole.items() if counters.is_suspect(column)}
+
+
+def _holds_only_numbers(counts: values.Counts) -> bool:
+    return 0 < counts["filled"] == counts["number"]
+
+
+def _add_if_suspect(parts: list[np.ndarray], column: pa.Array, marks: str) -> bool:
+    """Add a block's values to a column's, and say whether that is still worth its memory."""
+    rows_before = sum(map(len, parts))
+    try:
+        parts.append(_floats(column, marks))
+    except IdslabError:
+        return False
+    if rows_before < FIRST_LOOK <= rows_before + len(column):
+        return counters.is_suspect(np.concatenate(parts))
+    return True
 
 
 def _floats(column: pa.Array, marks: str) -> np.ndarray:

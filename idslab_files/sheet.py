@@ -35,9 +35,7 @@ class Sheet:
     notes: Sequence[str] = ()
     # Of a capture: yields its flows. Given True it holds all the packets at once, which is quicker.
     flows: Callable[[bool], Iterator[pd.DataFrame]] | None = None
-    starts: Sequence[
-        float
-    ] = ()  # of a capture, once read: when each of its files began, in seconds
+    starts: Sequence[float] = ()  # of a capture, once read: the second at which each file began
     more: Callable[[File], Cells] | None = None  # of text: reads further rows, with no header
     once: bool = False  # of a pipe: what has been read is gone
     pass_over: Callable[[str], None] | None = None  # of a pipe: takes a row that can't be read
@@ -47,13 +45,4 @@ class Sheet:
             raise IdslabError(
                 f"{self.name} has {len(self.header):,} columns, over the limit of "
                 f"{MAX_COLUMNS:,}. Keep one flow a row, and only the columns you need."
-            )
-
-
-def check_text(texts: list[str], file_name: str) -> None:
-    """Refuse names or labels in which the decoder had to replace a byte."""
-    for text in texts:
-        if "\ufffd" in text:
-            raise IdslabError(
-                f"{file_name} is not UTF-8, so {text!r} can't be read. Save it as 'CSV UTF-8'."
             )

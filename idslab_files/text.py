@@ -44,14 +44,18 @@ class Dialect:
         with self.file.open_text() as stream:
             for _ in range(self.skip_lines):
                 stream.readline()
-            while text := self._next_block(stream):
-                check_size(self.file.name, size := size + len(text))
-                if not (text := self.tidy(text)).isspace() and text:
-                    try:
-                        cells = self._parse(text, numeric, marks)
-                    except pa.ArrowInvalid:  # some cell is no plain number: take them all as text
-                        cells = self._parse(text, set(), marks)
-                    yield self._checked(cells)
+            while block := self._next_block(stream):
+                size += len(block)
+                check_size(self.file.name, size)
+                self._check_line_lengths(block)
+                text = self.tidy(block)
+                if not text or text.isspace():
+                    continue
+                try:
+                    cells = self._parse(text, numeric, marks)
+                except pa.ArrowInvalid:  # some cell is no plain number: take them all as text
+                    cells = self._parse(text, set(), marks)
+                yield self._checked(cells)
 
     def tidy(self, text: str) -> str:
         """Remove what tools write among their rows."""
@@ -66,24 +70,37 @@ class Dialect:
         # Each block costs some work for each column, so a wide table gets longer blocks.
         size = BLOCK_CHARACTERS * min(8, 1 + self.width // 250)
         text = stream.read(size) + stream.readline(MAX_LINE_LENGTH)
-        in_quotes = bool(self.quote and self.quote in text and text.count(self.quote) % 2)
+        quotes = self._count_quotes(text)
         # Neither a quoted cell with a line break in it nor a footer may be cut in two.
-        while in_quotes or any(first in text[-300:] for first in self.footers):
-            text += (line := stream.readline(MAX_LINE_LENGTH))
-            in_quotes ^= bool(self.quote and line.count(self.quote) % 2)
+        while quotes % 2 or any(first in text[-300:] for first in self.footers):
+            line = stream.readline(MAX_LINE_LENGTH)
+            text += line
+            quotes += self._count_quotes(line)
             if not line or len(text) > 2 * size + 1000:
                 break
-        # A line over the limit leaves a stretch of half that length with no line break.
-        for start in range(0, len(text), MAX_LINE_LENGTH // 2):
-            begin, end = text.rfind("\n", 0, start) + 1, text.find("\n", start)
-            self.file.check_line(text[begin : end if end >= 0 else None])
         return text
+
+    def _count_quotes(self, text: str) -> int:
+        if self.quote and self.quote in text:  # looking is much quicker than counting
+            return text.count(self.quote)
+        return 0
+
+    def _check_line_lengths(self, text: str) -> None:
+        """Measure a line every half of the limit. One that is too long can't lie in between."""
+        for place in range(0, len(text), MAX_LINE_LENGTH // 2):
+            begin = text.rfind("\n", 0, place) + 1
+            end = text.find("\n", place)
+            if end < 0:
+                end = len(text)
+            self.file.check_line_length(end - begin)
 
     def _parse(self, text: str, numeric: set[int], marks: str) -> pa.Table:
         def on_wrong_width(row: csv.InvalidRow) -> str:
-            is_row = re.search(r"\w", row.text) and not row.text.startswith(("#", "%"))
-            ragged.extend([row] if is_row else [])
-            return "error" if is_row else "skip"
+            is_comment = row.text.startswith(("#", "%"))
+            if is_comment or not re.search(r"\w", row.text):
+                return "skip"
+            ragged.append(row)
+            return "error"
 
         ragged: list[csv.InvalidRow] = []
         data = text.encode()
@@ -109,7 +126,8 @@ class Dialect:
             if plain and not ragged:
                 raise
             what = "a line that can't be read"
-            for row in ragged[:1]:
+            if ragged:
+                row = ragged[0]
                 what = f"a line of {row.actual_columns} cells where its table has {self.width}"
                 what += f": {row.text[:60]!r}"
             raise IdslabError(
@@ -118,19 +136,27 @@ class Dialect:
             ) from error
 
     def _checked(self, cells: pa.Table) -> pa.Table:
-        """Refuse values that have no name, and cells that hold whole rows after a stray quote."""
+        """Return the columns that have names, once it is sure that nothing is lost or misread."""
         for at, column in enumerate(cells.columns):
             if at >= len(self.header):
-                for cell in column.filter(pc.match_substring_regex(column, r"\S"))[:1].to_pylist():
-                    raise IdslabError(
-                        f"{self.file.name} has {cell!r} beyond the last name in its header. "
-                        "Give that column a name, or mend the line."
-                    )
+                self._check_is_empty(column)
             elif column.type == pa.string():
-                for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
-                    if cell.count(self.separator) >= max(2, self.width - 1):
-                        raise IdslabError(
-                            f"{self.file.name} has a quote that doesn't close on its line, at "
-                            f"{cell[:40]!r}. Remove or double it."
-                        )
+                self._check_holds_no_rows(column)
         return cells.select(range(len(self.header)))
+
+    def _check_is_empty(self, nameless: pa.ChunkedArray) -> None:
+        filled = nameless.filter(pc.match_substring_regex(nameless, r"\S"))
+        if len(filled):
+            raise IdslabError(
+                f"{self.file.name} has {filled[0].as_py()!r} beyond the last name in its header. "
+                "Give that column a name, or mend the line."
+            )
+
+    def _check_holds_no_rows(self, column: pa.ChunkedArray) -> None:
+        """After a stray quote, one cell swallows every row up to the next quote."""
+        for cell in column.filter(pc.match_substring(column, "\n")).to_pylist():
+            if cell.count(self.separator) >= max(2, self.width - 1):
+                raise IdslabError(
+                    f"{self.file.name} has a quote that doesn't close on its line, at "
+                    f"{cell[:40]!r}. Remove or double it."
+                )

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from typing import TYPE_CHECKING
 
 import pandas as pd
@@ -36,14 +35,18 @@ def _in_blocks(frames: Callable[[], Iterable[pd.DataFrame]], rows: int) -> Itera
 
 def capture_sheet(recording: "Recording", new_meter: Callable[[], Meter]) -> Sheet:
     """Measure a capture's flows whenever they are read. The notes are known once they have been."""
-    name, notes, starts = recording.name, list[str](), list[float]()
-    if (start := recording.start()) is None:
+    name = recording.name
+    notes: list[str] = []
+    starts: list[float] = []
+    start = recording.start()
+    if start is None:
         raise NotFlowsError(" ".join([f"{name} has no IP packets, so no flows.", *recording.notes]))
     first = pd.concat(new_meter().flows([start]))
 
     def flows(at_once: bool) -> Iterator[pd.DataFrame]:
         meter, count = new_meter(), 0
-        for block in meter.flows([recording.whole()] if at_once else recording.blocks(meter.slack)):
+        blocks = [recording.whole()] if at_once else recording.blocks(meter.slack)
+        for block in meter.flows(blocks):
             count += len(block)
             yield block
         packets = sum(account.packets for account in recording.accounts)
@@ -86,10 +89,12 @@ def array_of(column: pd.Series) -> pa.Array:
 
 
 def cells_of(name: str, header: list[str], blocks: Blocks) -> Callable[..., Iterator[pa.Table]]:
-    def cast(column: pa.Array, at: int, is_number: bool) -> pa.Array:
-        is_number &= pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+    """Make a `sheet.Cells` of typed columns. It also takes the rows in a block, as `size`."""
+
+    def cast(column: pa.Array, at: int, as_number: bool) -> pa.Array:
+        is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
         try:
-            return column.cast(pa.float64() if is_number else pa.string(), safe=False)
+            return column.cast(pa.float64() if as_number and is_number else pa.string(), safe=False)
         except pa.ArrowException as error:
             raise IdslabError(
                 f"Column {header[at]!r} of {name} holds {column.type}, not numbers or text. "
@@ -107,6 +112,6 @@ def sheet_of(name: str, header: list[str], rows: int, blocks: Blocks) -> Sheet:
     if not header:
         raise IdslabError(f"{name} has no columns.")
     cells = cells_of(name, header, blocks)
-    first = [row for block in islice(cells(set(), ".", HEAD_ROWS), 1) for row in block.to_pylist()]
-    head = [[cell or "" for cell in row.values()] for row in first]
+    first_block = next(cells(set(), ".", HEAD_ROWS), pa.table({}))
+    head = [[cell or "" for cell in row.values()] for row in first_block.to_pylist()]
     return Sheet(name, header, head, rows, cells)

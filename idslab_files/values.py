@@ -43,7 +43,8 @@ def count(column: pa.Array, separator: str | None = None) -> Counts:
         with suppress(pa.ArrowInvalid):
             return _count_plain(column.cast(pa.float64()))
     column = pc.utf8_lower(pc.utf8_trim_whitespace(column.drop_null()))
-    found = pc.value_counts(column.filter(pc.invert(pc.is_in(column, pa.array(numbers.MISSING)))))
+    is_missing = pc.is_in(column, pa.array(numbers.MISSING))
+    found = pc.value_counts(column.filter(pc.invert(is_missing)))
     cells, times = found.field("values"), found.field("counts").to_numpy()
     counts = Counter(filled=int(times.sum()), distinct=len(cells))
     for kind, pattern in _KINDS.items():
@@ -58,7 +59,7 @@ def _count_plain(column: pa.Array) -> Counts:
     found = Counter(filled=len(values), number=len(values), zero=int((values == 0).sum()))
     found["point"] = int((values != np.rint(values)).sum())
     large = values[values >= 1e9]
-    for unit in (1e9, 1e12, 1e15, 1e18) if len(large) else ():
+    for unit in (1e9, 1e12, 1e15, 1e18):  # the time since 1970, from seconds to nanoseconds
         found["who or when"] += int(((unit <= large) & (large < 2 * unit)).sum())
     return found
 
@@ -69,11 +70,15 @@ def are_numbers(counts: Counts, is_code: bool = False) -> bool:
     A stray word among them is a slip, to be refused when the column is read. But in a column of
     codes, such as protocols or flags, words and numbers are all categories.
     """
-    filled, words = counts["filled"], counts["filled"] - counts["number"]
-    if counts["truth"] == filled or not words:
-        return bool(filled)
-    is_code |= counts["hex"] >= max(words, 3)
-    return words < 0.2 * (filled - counts["zero"]) and not is_code
+    filled = counts["filled"]
+    words = filled - counts["number"]
+    if not filled:
+        return False
+    if not words or counts["truth"] == filled:
+        return True
+    if is_code or counts["hex"] >= max(words, 3):
+        return False
+    return words < 0.2 * (filled - counts["zero"])
 
 
 def holds_numbers(cells: Iterable[str], is_code: bool = False) -> bool:
@@ -83,14 +88,18 @@ def holds_numbers(cells: Iterable[str], is_code: bool = False) -> bool:
 
 def to_numbers(cells: pd.Series, where: str) -> np.ndarray:
     """Read a column of text as `numbers.parse` does, with the marks that it shows by itself."""
-    return numbers.parse(cells, marks([count(pa.array(cells, pa.string()))], None), where)
+    counts = count(pa.array(cells, pa.string()))
+    return numbers.parse(cells, marks([counts], None), where)
 
 
 def is_identifier(counts: Counts) -> bool:
     """Say whether the cells tell which row it is: addresses, times, checksums, names, summaries."""
-    filled, words = counts["filled"], counts["filled"] - counts["number"]
+    filled = counts["filled"]
+    words = filled - counts["number"]
     # Some tools write 0 where there is no address, or no text.
-    if counts["who or when"] > max(0.9 * (filled - counts["zero"]), 0.1 * filled * (not words)):
+    nearly_all = counts["who or when"] > 0.9 * (filled - counts["zero"])
+    # A few large numbers among zeros may well be measurements, and not times.
+    if nearly_all and (words or counts["who or when"] > 0.1 * filled):
         return True
     if counts["sentence"] > 0.1 * filled and counts["distinct"] > max(20, 0.02 * filled):
         return True
@@ -98,33 +107,49 @@ def is_identifier(counts: Counts) -> bool:
     return is_name and filled >= 50 and counts["distinct"] > 0.9 * filled
 
 
-def lists(columns: dict[str, Counts], codes: set[str], separator: str | None, file: str) -> list:
-    """Name the number columns whose commas part several values, as in "443,51000"."""
-    commas = {
-        name: counts
-        for name, counts in columns.items()
-        if counts["list"] > counts["thousands,"]
-        or counts["comma"] > counts["thousands,"] * (name not in codes)
+def lists(
+    columns: dict[str, Counts], codes: set[str], separator: str | None, file: str
+) -> list[str]:
+    """Name the number columns whose commas part several values, as in "443,51000".
+
+    Args:
+        codes: Columns of ports, flags and the like, which have neither thousands nor decimals.
+    """
+    with_commas = {
+        name: counts for name, counts in columns.items() if _has_other_commas(counts, name in codes)
     }
-    # Decimal commas come with semicolons, or else are common and have no decimal points beside.
-    points = any(c["point"] > c["thousands."] for c in columns.values() if not c["comma"])
-    common = any(
-        c["under one"] or c["sure."] or 2 * c["comma"] > c["filled"] - c["zero"]
-        for c in commas.values()
-    )
-    decimal = separator == ";" or (common and not points)
-    found = [
-        name
-        for name, counts in commas.items()
-        if not decimal or counts["list"] > counts["thousands,"] or name in codes
-    ]
-    for name in found:
-        if columns[name]["under one"] and name not in codes:
-            raise IdslabError(
-                f"Column {name!r} of {file} has decimal commas, and others have points. "
-                "Save the file with one decimal mark."
-            )
+    are_decimal = separator == ";" or _are_decimal_commas(columns.values(), with_commas.values())
+    found = []
+    for name, counts in with_commas.items():
+        if name in codes:
+            found.append(name)
+        elif not are_decimal or counts["list"] > counts["thousands,"]:
+            if counts["under one"]:
+                raise IdslabError(
+                    f"Column {name!r} of {file} has decimal commas, and others have points. "
+                    "Save the file with one decimal mark."
+                )
+            found.append(name)
     return found
+
+
+def _has_other_commas(counts: Counts, is_code: bool) -> bool:
+    """Say whether a column has commas that can't be parting thousands."""
+    if is_code and counts["comma"]:
+        return True
+    return max(counts["list"], counts["comma"]) > counts["thousands,"]
+
+
+def _are_decimal_commas(columns: Iterable[Counts], with_commas: Iterable[Counts]) -> bool:
+    """Decimal commas are common in their column, and have no decimal points beside them."""
+    for counts in columns:
+        if not counts["comma"] and counts["point"] > counts["thousands."]:
+            return False
+    for counts in with_commas:
+        are_common = 2 * counts["comma"] > counts["filled"] - counts["zero"]
+        if are_common or counts["under one"] or counts["sure."]:
+            return True
+    return False
 
 
 def marks(columns: list[Counts], separator: str | None) -> str:
@@ -134,7 +159,8 @@ def marks(columns: list[Counts], separator: str | None) -> str:
     if counts["sure,"] and not (counts["sure."] or decimal_commas):
         return ".,"
     if counts["sure."] and not counts["sure,"]:
-        return ",." if all(c["point"] <= c["thousands."] for c in columns) else ","
+        has_decimal_points = any(each["point"] > each["thousands."] for each in columns)
+        return "," if has_decimal_points else ",."
     if counts["comma"]:
         return "," if decimal_commas else numbers.UNCLEAR
     if separator != ";" or counts["point"] > counts["thousands."]:

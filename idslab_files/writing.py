@@ -1,4 +1,8 @@
-"""Write files safely: an interruption leaves the old ones whole, and text stays text."""
+"""Write files safely: no work is lost, an interruption leaves old files whole, text stays text.
+
+There is one rule for replacing a file, `would_lose_work`. Each kind of output brings only its own
+way to recognise what it wrote earlier.
+"""
 
 import csv
 import io
@@ -6,13 +10,42 @@ import os
 import re
 import shutil
 import uuid
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from idslab_files.errors import IdslabError
+
 FORMULA = re.compile(r"(?!-(\d+(\.\d+)?)?\Z)\s*[=+\-@]")  # a lone dash and a number are not run
 EXCEL_MARK = "\ufeff"  # without this at the start of a CSV file, Excel garbles accents
+
+
+def holds_work(path: Path) -> bool:
+    """Say whether there is anything at a path. An empty file, a device or a pipe holds nothing."""
+    return path.is_dir() or (path.is_file() and path.stat().st_size > 0)
+
+
+def would_lose_work(path: Path, is_ours: Callable[[Path], bool]) -> bool:
+    """Say whether a path holds anything but an earlier output, which could be made again.
+
+    Args:
+        is_ours: Recognises such an output. It is asked only about a file that isn't empty.
+    """
+    if not holds_work(path):
+        return False
+    return path.is_dir() or not is_ours(path)
+
+
+def check_replaceable(
+    path: Path,
+    is_ours: Callable[[Path], bool],
+    problem: str,
+    advice: str = "Move it, or choose another name.",
+) -> None:
+    """Stop if writing to a path would lose work. `problem` follows the path in the message."""
+    if would_lose_work(path, is_ours):
+        raise IdslabError(f"{path} {problem}, so it was not replaced. {advice}")
 
 
 @contextmanager
@@ -41,11 +74,6 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         with suppress(OSError):
             draft.unlink()
-
-
-def holds_work(path: Path) -> bool:
-    """Say whether writing to a path would lose anything."""
-    return path.is_file() and path.stat().st_size > 0
 
 
 def write_files(contents: Mapping[Path, str], remove: Iterable[Path] = ()) -> None:

@@ -217,7 +217,7 @@ def test_other_networks_other_weeks_and_copies_are_not_pieces():
     pieces = [rotation.Piece(name) for name in tables]
     for piece in pieces:
         piece.add(tables[piece.name])
-    assert rotation.logs_of(pieces) == [[0, 1], [2], [3], [4], [5]]
+    assert [log.positions for log in rotation.logs_of(pieces)] == [[0, 1], [2], [3], [4], [5]]
 
 
 def test_a_date_far_down_a_file_settles_those_above_and_none_is_guessed(saved, save):

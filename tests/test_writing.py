@@ -50,7 +50,7 @@ def test_an_earlier_output_is_replaced_unless_it_is_an_input(content, save):
     write_blocks([ROWS], COLUMNS, out := save(content))
     assert out.read_bytes() == WRITTEN
     with pytest.raises(IdslabError, match="was not replaced"):
-        output.check_replaceable(out, COLUMNS, [out])
+        output.check_output(out, COLUMNS, [out])
 
 
 def test_a_file_saved_during_the_run_is_kept(tmp_path):

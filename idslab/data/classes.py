@@ -12,7 +12,7 @@ from idslab.data.survey import one_spelling
 from idslab.data.tools import has_word, is_named
 from idslab.data.twins import category
 from idslab.errors import IdslabError, unknown
-from idslab_files import Source, check_text, tidy
+from idslab_files import Source, tidy
 
 BLANK = {"", "?", "na", "n/a", "nan", "#n/a"}  # not "-", "none" or "null": a NULL scan exists
 NO_AND_YES = (["0", "1"], ["false", "true"], ["no", "yes"], ["f", "t"])
@@ -101,6 +101,7 @@ class Labels:
         self, source: Source, written: pd.Series, own: bool, relabel: Mapping | None = None
     ) -> None:
         self.source, self.scheme, self.benign = source, "", list[str]()
+        self.notes: list[str] = []
         self.dataset = catalogue.find(source.layout.dataset if source.layout else None)
         rows = written.value_counts(sort=False).rename(index=str)
         if len(rows) > max(100, len(written) / 2):
@@ -124,7 +125,7 @@ class Labels:
             if not strangers:
                 if attempts := rows[[dataset.is_attempt(label) for label in rows.index]].sum():
                     note = f"{attempts:,} rows labelled as attempted attacks count as benign."
-                    self.source.notes.append(note)
+                    self.notes.append(note)
                 return {label: dataset.label(label) for label in rows.index}
             if not own:
                 raise IdslabError(
@@ -133,13 +134,11 @@ class Labels:
                     "again. To use labels of your own, name their column with label= (--label)."
                 )
         self.dataset = None
-        for label in rows.index:
-            check_text([label], self._file_with(label, written) if "\ufffd" in label else "")
         names = [re.sub(r"^(\d+)[.,]0+$", r"\1", tidy(x)) for x in rows.index]  # 1.0 is class 1
         return dict(one_spelling(pd.Series(names, rows.index, dtype="str"), rows))
 
     def _file_with(self, label: str, written: pd.Series) -> str:
-        ends = pd.Series(self.source.rows).cumsum()
+        ends = pd.Series(dict(self.source.rows)).cumsum()
         return str(ends.index[ends > (written == label).argmax()][0])
 
     def group(self, labels: list[str], scheme: str | None, benign: Any) -> dict[str, str]:
@@ -173,7 +172,7 @@ class Labels:
         self.benign = ["Benign"] * bool(benign)
         if not self.dataset:
             attacks = [label for label in labels if label not in benign]
-            self.source.notes.append(
+            self.notes.append(
                 f"Counted as Benign: {', '.join(benign)}. Counted as Attack: {', '.join(attacks)}."
             )
         return {label: "Benign" if label in benign else "Attack" for label in labels}
@@ -186,4 +185,4 @@ class Labels:
 
     @property
     def column(self) -> str:
-        return str(self.source.first.label)
+        return str(self.source.label)

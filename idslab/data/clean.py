@@ -59,7 +59,7 @@ def clean(
     source = table if isinstance(table, Source) else open_files(table, label, keep)
     schemes.check_scheme(classes, source)
 
-    choose_columns(source, [drop] if isinstance(drop, str) else drop)
+    source = choose_columns(source, [drop] if isinstance(drop, str) else drop)
     survey = Survey(source, max_rows)
     rows = survey.read()
 
@@ -78,17 +78,18 @@ def clean(
         rows = accounts.after("repeat", drop_repeats(drop_coarse(rows, labels.dataset)))
     accounts.count_conflicts(rows)
 
+    notes = [*survey.notes, *labels.notes]
     if max_rows is not None:
-        rows = accounts.after("not in the sample", sample_rows(rows, max_rows, seed, source.notes))
+        rows = accounts.after("not in the sample", sample_rows(rows, max_rows, seed, notes))
     features, context = survey.fetch(rows.index)
     if len(source.rows) > 1 and not labels.dataset and "recording" not in source.roles:
         context["recording"] = survey.files_of(rows.index)  # for `split_by_recording`
     rows = rows.reset_index(drop=True)
     names = labels.as_classes(rows["group"])
-    return Flows(features, names, context, accounts.report(rows), rows.get("repeats"))
+    return Flows(features, names, context, accounts.report(rows, notes), rows.get("repeats"))
 
 
-def choose_columns(source: Source, drop: Sequence[str] = ()) -> None:
+def choose_columns(source: Source, drop: Sequence[str] = ()) -> Source:
     """Repair 1: names and columns. Move to the context any column that gives the label away.
 
     Written out in lesson 1, as `joined`.
@@ -96,30 +97,40 @@ def choose_columns(source: Source, drop: Sequence[str] = ()) -> None:
     The reader has tidied the names, kept what every file has, and set aside who and when.
     """
     for typed in drop:
-        if not (name := next(filter(None, (table.find(typed) for table in source.tables)), None)):
-            raise unknown("column", typed, source.roles)
-        if name in source.columns("number", "text"):
-            source.roles[name] = "ignored"
-            source.notes.append(f"Dropped, as asked: {name}.")
-        else:
-            source.notes.append(f"There was no need to drop {name}: it is not a feature.")
+        source = _without_column(source, typed)
     if found := second_labels(source):
-        source.roles |= dict.fromkeys(found, "context")
-        source.notes.append(
+        note = (
             f"Kept as context, since it gives the label on every row: {', '.join(found)}. If it "
             f"is a real measurement, bring it back with keep={found!r} (--keep)."
         )
+        source = source.with_roles(dict.fromkeys(found, "context")).with_notes(on_columns=[note])
     if not source.columns("number", "text"):
+        notes = " ".join(source.notes_on_columns)
         raise IdslabError(
             "There is no feature to learn from: every column is the label, is empty, is context "
-            f"such as an address or a time, or is not in all the files. {' '.join(source.notes)}"
+            f"such as an address or a time, or is not in all the files. {notes}"
         )
+    return source
+
+
+def _without_column(source: Source, typed: str) -> Source:
+    name = source.find(typed)
+    if name is None:
+        raise unknown("column", typed, source.roles)
+    if name in source.columns("number", "text"):
+        source = source.with_roles({name: "ignored"})
+        note = f"Dropped, as asked: {name}."
+    else:
+        note = f"There was no need to drop {name}: it is not a feature."
+    return source.with_notes(on_columns=[note])
 
 
 def drop_unlabelled(rows: pd.DataFrame) -> pd.DataFrame:
     """Repair 2: labels. A stray few rows without one may go; many might be a class of their own."""
     blank = rows["label"] == ""
-    if blank.all() or blank.sum() > min(max(5, 0.02 * len(rows)), max(1, 0.25 * len(rows))):
+    a_stray_few = max(5, 0.02 * len(rows))
+    a_quarter = max(1, 0.25 * len(rows))  # in a tiny table, five are not few
+    if blank.all() or blank.sum() > min(a_stray_few, a_quarter):
         raise IdslabError(
             f"{blank.sum():,} of {len(rows):,} labels are blank, and may mean benign. Fill them "
             "in, remove those rows, or name another column with label= (--label)."
@@ -147,7 +158,9 @@ def drop_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     Written out in lesson 1, as `usable`.
     """
     usable = rows[~rows["gap"]]
-    for label in sorted(set(rows["label"].unique()) - set(usable["label"].unique())):
+    lost = set(rows["label"].unique()) - set(usable["label"].unique())
+    if lost:
+        label = min(lost)
         raise IdslabError(
             f"Every row labelled {label!r} ({(rows['label'] == label).sum():,}) has a missing or "
             "infinite value, so that class would vanish. Fill the gaps, remove the columns that "
@@ -158,8 +171,11 @@ def drop_gaps(rows: pd.DataFrame) -> pd.DataFrame:
 
 def drop_coarse(rows: pd.DataFrame, dataset: Dataset | None) -> pd.DataFrame:
     """Repair 4: repeats. A coarse label (DoS) yields to a twin with a fine one (DDoS)."""
-    for coarse, fine in dataset.groups.items() if dataset else []:
-        if (is_coarse := rows["label"] == coarse).any():
+    if dataset is None:
+        return rows
+    for coarse, fine in dataset.groups.items():
+        is_coarse = rows["label"] == coarse
+        if is_coarse.any():
             precise = rows.loc[rows["label"].isin(fine), "fingerprint"]
             rows = rows[~(is_coarse & rows["fingerprint"].isin(precise))]
     return rows
@@ -177,5 +193,5 @@ def drop_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     alike = rows[is_twin].sort_values("label", kind="stable").groupby(["fingerprint", "group"])
     is_first = alike.cumcount() == 0
     repeats = np.ones(len(rows), "int32")
-    repeats[is_twin] = (alike["label"].transform("size") * is_first).sort_index()
+    repeats[is_twin] = alike["label"].transform("size").where(is_first, 0).sort_index()
     return rows.assign(repeats=repeats)[repeats > 0]

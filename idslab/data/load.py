@@ -1,17 +1,18 @@
 """The two ways in: `read` gives every row as it is, and `load` gives flows to learn from."""
 
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 
 import pandas as pd
 
 from idslab.data import catalogue
 from idslab.data.classes import scheme_names
 from idslab.data.clean import clean
-from idslab.data.columns import as_categories, exact_columns, provenance
 from idslab.data.flows import Flows
-from idslab.data.opening import open_data, open_files
-from idslab.resources import free_memory
-from idslab_files import Data
+from idslab.data.networks import open_networks
+from idslab.data.opening import SOURCES, open_files, raw_files, settle_source, whole_table
+from idslab.errors import IdslabError, unknown
+from idslab_files import Data, Source
 
 
 def read(
@@ -22,13 +23,7 @@ def read(
     The arguments are those of `load`. A gap is NaN, and `table.attrs["notes"]`
     holds what there is to say about the files.
     """
-    opened = open_data(what, source, full, part, needs_label=False)
-    opened.check_memory(free_memory(), number_bytes=16)  # float64, twice over while it is joined
-    table = opened.whole()
-    for name in opened.columns("text"):
-        table[name] = as_categories(table[name], name in exact_columns(opened))
-    table.attrs = provenance(opened) | {"notes": opened.notes_on_files}
-    return table
+    return whole_table(open_data(what, source, full, part, needs_label=False))
 
 
 def load(
@@ -64,5 +59,51 @@ def schemes_of(what: Data, label: str | None = None) -> list[str]:
     if dataset := catalogue.find(what):
         return scheme_names(dataset.name)
     source = open_files(what, label, thorough=False)
-    is_published = source.layout and source.first.label == source.layout.label
-    return scheme_names(source.layout.dataset if source.layout and is_published else None)
+    if source.layout and source.label == source.layout.label:
+        return scheme_names(source.layout.dataset)
+    return scheme_names(None)
+
+
+def open_data(
+    what: Data,
+    source: str,
+    full: bool,
+    part: str | None,
+    label: str | None = None,
+    keep: Sequence[str] = (),
+    needs_label: bool = True,
+) -> Source:
+    """Open a catalogue dataset by its name, or anything that `open_files` takes."""
+    if source not in SOURCES:
+        raise unknown("source", source, SOURCES)
+    dataset = _dataset_named(what)
+    if dataset is None:
+        opened = open_files(what, label, keep, needs_label)
+        return _official_part(opened, part) if part else opened
+    source = settle_source(source, [dataset.name], full, part)
+    paths = raw_files(dataset.name, source, full, part)
+    if dataset.name == catalogue.NETWORKS:
+        return open_networks(paths, label, keep)
+    return open_files(paths, label, keep)
+
+
+def _dataset_named(what: Data) -> catalogue.Dataset | None:
+    """A name may come as a list of one, unless a file or a folder has that name too."""
+    if isinstance(what, list | tuple) and len(what) == 1:
+        dataset = catalogue.find(what[0])
+        return dataset if dataset and not Path(what[0]).exists() else None
+    return catalogue.find(what)
+
+
+def _official_part(source: Source, part: str) -> Source:
+    dataset = catalogue.find(source.layout.dataset if source.layout else None)
+    if dataset is None:
+        raise IdslabError("A table of your own has no official split: leave out `part`.")
+    rows = dataset.part(part)["rows"]
+    source = source.with_rows(rows)
+    if not source.files:
+        raise IdslabError(
+            f"None of these files is the official {part} set of {dataset.title}, which has "
+            f"{rows:,} rows. Leave out `part` to load them as they are."
+        )
+    return source

@@ -1,7 +1,6 @@
 """Many recordings as one table: each is given the common columns and its own recent past."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import pandas as pd
@@ -10,11 +9,10 @@ from idslab.data import catalogue, rotation
 from idslab.data.attempts import facts_of, time_order
 from idslab.data.columns import provenance
 from idslab.data.common import CONTEXT, FEATURES, common, timed
-from idslab.data.load import read
-from idslab.data.opening import check_paths, open_files
+from idslab.data.opening import check_paths, open_files, whole_table
 from idslab.data.recent import COLUMNS, recent
 from idslab.errors import IdslabError
-from idslab_files import Paths, Source, list_paths
+from idslab_files import File, Paths, Source, is_capture_file, list_paths
 
 
 def joined(tables: Mapping[str, pd.DataFrame], label: str | None = "label") -> pd.DataFrame:
@@ -32,15 +30,22 @@ def joined(tables: Mapping[str, pd.DataFrame], label: str | None = "label") -> p
 
 def labelled(path: Path, kind: str) -> pd.DataFrame:
     """Read one of the catalogue's recordings, and give each flow its class, or None."""
-    declared, table = catalogue.declared_recordings(), common(read(path))
+    declared = catalogue.declared_recordings()
+    table = common(whole_table(open_files(path, needs_label=False)))
     if path.name.startswith("simulated-"):
         table.attrs["source"] = "practice"
     if kind in declared["kinds"]:
         return table.assign(label=declared["kinds"][kind])
     written = table.drop(columns=CONTEXT + FEATURES).astype("str").fillna("").sum(axis=1)
-    classes = declared["labels"].items()
-    found = {x: next((name for word, name in classes if word in x), None) for x in written.unique()}
-    return table.assign(label=written.map(found))
+    class_of = {text: _class_named_in(text, declared["labels"]) for text in written.unique()}
+    return table.assign(label=written.map(class_of))
+
+
+def _class_named_in(text: str, class_of_word: Mapping[str, str]) -> str | None:
+    for word, name in class_of_word.items():
+        if word in text:
+            return name
+    return None
 
 
 def open_networks(paths: Sequence[Path], label: str | None, keep: Sequence[str]) -> Source:
@@ -48,42 +53,54 @@ def open_networks(paths: Sequence[Path], label: str | None, keep: Sequence[str])
     files = zip(catalogue.recordings().items(), paths, strict=True)
     table = joined({name: labelled(path, file.kind) for (name, file), path in files})
     source = open_files(table.dropna(subset="label"), label or "label", keep)
-    source.first.sheet = replace(source.first.sheet, name=f"{len(paths)} recordings")
+    notes = []
     if undecided := table["label"].isna().sum():
-        source.left_out.append(
+        notes.append(
             f"{undecided:,} flows that their publishers left undecided count only as others' past."
         )
-    return source
+    return source.with_name(f"{len(paths)} recordings").with_notes(on_files=notes)
 
 
 def open_portable(what: Paths, label: str | None, needs_label: bool = True) -> Source:
     """Open one's own files, from any mixture of meters. Each log is a recording."""
-    check_paths(what)
-    paths, column = [path for path, _ in list_paths(what)], None
+    column = None  # the label's name, as the first labelled file spells it
     tables, pieces = [], []
-    for path in paths:
-        opened = open_files(path, label, needs_label=needs_label)
-        table, its_label = opened.whole(), opened.first.label
-        table.attrs, column = provenance(opened), column or its_label
-        try:
-            flows = timed(table)
-        except IdslabError as error:
-            raise IdslabError(f"{path.name}: {error}") from error
-        tables.append(flows.assign(**{str(column): table[its_label]}) if its_label else flows)
-        is_only_one = [x.name for x in paths].count(path.name) == 1
-        pieces.append(rotation.Piece(path.name if is_only_one else str(path)))
-        pieces[-1].add(flows)
+    for opened in _each_file(what, label, needs_label):
+        column = column or opened.label
+        tables.append(_common_columns(opened, column))
+        pieces.append(rotation.Piece(opened.name, is_capture=opened.files[0].is_capture))
+        pieces[-1].add(tables[-1])
 
-    logs, notes = {}, []
-    for log in rotation.logs_of(pieces):
-        its_pieces = [pieces[at] for at in log]
-        logs[rotation.name_of(its_pieces)] = pd.concat([tables[at] for at in log])
-        if len(log) > 1:
-            notes.append(rotation.note_on(its_pieces))
-    source = open_files(joined(logs, column), column, needs_label=needs_label)
-    source.first.sheet = replace(source.first.sheet, name=", ".join(logs))
-    source.left_out += notes
-    return source
+    logs = rotation.logs_of(pieces)
+    recordings = {log.name: pd.concat([tables[at] for at in log.positions]) for log in logs}
+    source = open_files(joined(recordings, column), column, needs_label=needs_label)
+    return source.with_name(", ".join(recordings)).with_notes(on_files=rotation.notes_on(logs))
+
+
+def _each_file(what: Paths, label: str | None, needs_label: bool) -> Iterator[Source]:
+    """Open tables apart, as their meters may differ. Captures may be pieces, so go together."""
+    check_paths(what)
+    captures = []
+    for path, _ in list_paths(what):
+        if is_capture_file(File(path, path.stat().st_size)):
+            captures.append(path)
+        else:
+            yield from open_files(path, label, needs_label=needs_label).each_file()
+    if captures:
+        yield from open_files(captures, label, needs_label=needs_label).each_file()
+
+
+def _common_columns(source: Source, label_name: str | None) -> pd.DataFrame:
+    """Read one file in the common columns. Its labels, if it has any, go under `label_name`."""
+    table = source.whole()
+    table.attrs = provenance(source)
+    try:
+        flows = timed(table)
+    except IdslabError as error:
+        raise IdslabError(f"{source.name}: {error}") from error
+    if source.label:
+        return flows.assign(**{str(label_name): table[source.label]})
+    return flows
 
 
 def is_learnt(rows: pd.DataFrame) -> pd.Series:

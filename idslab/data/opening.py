@@ -1,4 +1,4 @@
-"""Find the data that a name or a path stands for, and hand it to the reader."""
+"""Find the files that a name or a path stands for, and hand them to the reader."""
 
 import os
 from collections.abc import Sequence
@@ -7,36 +7,12 @@ from pathlib import Path
 import pandas as pd
 
 from idslab.data import catalogue, fetch, simulated, tools
+from idslab.data.columns import as_categories, exact_columns, provenance
 from idslab.errors import IdslabError, unknown
+from idslab.resources import free_memory
 from idslab_files import Data, Paths, Pipe, Source, UnavailableError, list_paths, open_source
 
 SOURCES = ("real", "practice", "auto")
-
-
-def open_data(
-    what: Data,
-    source: str,
-    full: bool,
-    part: str | None,
-    label: str | None = None,
-    keep: Sequence[str] = (),
-    needs_label: bool = True,
-) -> Source:
-    """Open a catalogue dataset by its name, or anything that `open_files` takes."""
-    if source not in SOURCES:
-        raise unknown("source", source, SOURCES)
-    if isinstance(what, list | tuple) and len(what) == 1 and catalogue.find(what[0]):
-        what = what if Path(what[0]).exists() else what[0]
-    if dataset := catalogue.find(what):
-        source = settle_source(source, [dataset.name], full, part)
-        paths = raw_files(dataset.name, source, full, part)
-        if dataset.name == catalogue.NETWORKS:
-            from idslab.data.networks import open_networks  # which reads each file through here
-
-            return open_networks(paths, label, keep)
-        return open_files(paths, label, keep)
-    opened = open_files(what, label, keep, needs_label)
-    return _official_part(opened, part) if part else opened
 
 
 def open_files(
@@ -47,43 +23,52 @@ def open_files(
     thorough: bool = True,
 ) -> Source:
     """Recognise files or a DataFrame. Unless `thorough`, go by their first rows alone."""
-    keep, label = [keep] if isinstance(keep, str) else list(keep), label and str(label)
+    keep = [keep] if isinstance(keep, str) else list(keep)
+    if label:
+        label = str(label)  # a DataFrame's columns may be numbered
     if not isinstance(what, pd.DataFrame | Pipe):
         check_paths(what)
     source = open_source(what, tools.known(), label, keep, needs_label, thorough)
-    for name in keep if thorough else []:
-        if not any(table.find(name) for table in source.tables):
-            raise unknown("column", name, source.roles)
+    if thorough:
+        for name in keep:
+            if not source.find(name):
+                raise unknown("column", name, source.roles)
     if source.simulated:
         simulated.note()
     return source
 
 
+def whole_table(source: Source) -> pd.DataFrame:
+    """Read every row of a source into one table, as `idslab.read` gives it."""
+    source.check_memory(free_memory(), number_bytes=16)  # float64, twice over while it is joined
+    table = source.whole()
+    exact = exact_columns(source)
+    for name in source.columns("text"):
+        table[name] = as_categories(table[name], name in exact)
+    table.attrs = provenance(source) | {"notes": list(source.notes_on_files)}
+    return table
+
+
 def check_paths(what: Paths) -> None:
     """Refuse a path that leads nowhere. It may be a dataset's name, misspelt or misplaced."""
-    for item in [what] if isinstance(what, str | os.PathLike) else what:
-        if isinstance(item, str) and not (item.strip() and Path(item).expanduser().exists()):
-            if catalogue.find(item):
-                raise IdslabError(
-                    f"{item!r} is a catalogue name, and only files and folders will do here. "
-                    "Load each dataset on its own: their columns don't mean the same."
-                )
-            if not Path(item).suffix and len(Path(item).parts) <= 1:
-                raise unknown("dataset, file or folder", item, catalogue.everything())
+    items = [what] if isinstance(what, str | os.PathLike) else what
+    for item in items:
+        if isinstance(item, str):
+            _check_is_no_name(item)
     list_paths(what)
 
 
-def _official_part(source: Source, part: str) -> Source:
-    dataset = catalogue.find(source.layout.dataset if source.layout else None)
-    if dataset is None:
-        raise IdslabError("A table of your own has no official split: leave out `part`.")
-    source = source.with_rows(rows := dataset.part(part)["rows"])
-    if not source.tables:
+def _check_is_no_name(item: str) -> None:
+    path = Path(item)
+    if item.strip() and path.expanduser().exists():
+        return
+    if catalogue.find(item):
         raise IdslabError(
-            f"None of these files is the official {part} set of {dataset.title}, which has "
-            f"{rows:,} rows. Leave out `part` to load them as they are."
+            f"{item!r} is a catalogue name, and only files and folders will do here. "
+            "Load each dataset on its own: their columns don't mean the same."
         )
-    return source
+    if not path.suffix and len(path.parts) <= 1:
+        raise unknown("dataset, file or folder", item, catalogue.everything())
 
 
 def raw_files(
@@ -92,7 +77,7 @@ def raw_files(
     """Return the paths of a catalogue dataset's files, as they are before any cleaning."""
     dataset = catalogue.get(name)
     if source == "practice" and dataset.name == catalogue.NETWORKS:
-        from idslab.data import traffic  # imports dpkt, likewise
+        from idslab.data import traffic  # imports dpkt, which real data doesn't need
 
         dataset.files(full, part)  # there is no such part
         return [traffic.stand_in(x, file.kind) for x, file in catalogue.recordings().items()]

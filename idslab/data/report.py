@@ -2,11 +2,12 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 import pandas as pd
 
+from idslab.data.catalogue import Dataset
 from idslab.data.classes import Labels
 from idslab.data.twins import Twins, count_twins, has_twin, largest_first
 from idslab_files import Source
@@ -40,9 +41,7 @@ class Report:
     conflicts: int  # rows whose twin has another class
     twins: Twins  # over all the usable rows, before repeats go and before any sampling
     notes: list[str] = field(default_factory=list)
-    benign: list[str] = field(
-        default_factory=list
-    )  # the harmless classes, unless they are in doubt
+    benign: list[str] = field(default_factory=list)  # the harmless classes, unless in doubt
 
     def __repr__(self) -> str:
         files = [f"{rows:>11,}  {name}" for name, rows in self.files.items()]
@@ -54,9 +53,11 @@ class Report:
         return "\n".join([self._title(), *accounts, *self._notes()])
 
     def _title(self) -> str:
-        simulated = "SIMULATED practice data in the layout of " if self.source == "practice" else ""
-        kind = self.kind if simulated else self.kind[0].upper() + self.kind[1:]
-        return f"{simulated}{kind}: {len(self.features)} features, class scheme {self.scheme!r}"
+        if self.source == "practice":
+            kind = f"SIMULATED practice data in the layout of {self.kind}"
+        else:
+            kind = self.kind[0].upper() + self.kind[1:]
+        return f"{kind}: {len(self.features)} features, class scheme {self.scheme!r}"
 
     def _accounts(self) -> list[str]:
         lines = ["", "Rows", f"{self.rows_read:>11,}  read"]
@@ -64,7 +65,7 @@ class Report:
         lines += [f"{self.rows_kept:>11,}  kept", "", f"Labels{'read':>5}{'kept':>11}"]
         for label, rows in self.classes_read.items():
             kept = self.classes.get(label, 0)
-            too_few = "  (too few left to test)" * (0 < kept < TOO_FEW <= rows)
+            too_few = "  (too few left to test)" if 0 < kept < TOO_FEW <= rows else ""
             lines.append(f"{rows:>11,}{kept:>11,}  {label}{too_few}")
         return lines
 
@@ -77,13 +78,16 @@ class Accounts:
     """Follows the repairs, and writes the report at the end."""
 
     def __init__(self, source: Source, labels: Labels, rows: pd.DataFrame) -> None:
-        self.source, self.labels, self.left = source, labels, len(rows)
-        self.classes_read, self.dropped = largest_first(rows["label"]), dict[str, int]()
+        self.source, self.labels = source, labels
+        self.classes_read = largest_first(rows["label"])
+        self.rows_left = len(rows)
+        self.dropped: dict[str, int] = {}
 
     def after(self, reason: str, rows: pd.DataFrame) -> pd.DataFrame:
         """Put the rows that have gone since the last call down to this reason."""
-        if gone := self.left - len(rows):
-            self.dropped[reason], self.left = gone, len(rows)
+        if len(rows) < self.rows_left:
+            self.dropped[reason] = self.rows_left - len(rows)
+            self.rows_left = len(rows)
         return rows
 
     def count_twins(self, rows: pd.DataFrame) -> None:
@@ -95,14 +99,17 @@ class Accounts:
             twins = rows[has_twin(rows["fingerprint"])].groupby("fingerprint")
             self.conflicts = int((twins["group"].transform("nunique") > 1).sum())
 
-    def report(self, rows: pd.DataFrame) -> Report:
+    def report(self, rows: pd.DataFrame, notes: list[str]) -> Report:
+        """Write the report on the rows that are left. `notes` are those of the repairs."""
         source, dataset = self.source, self.labels.dataset
-        is_borrowed = bool(source.layout and source.layout.dataset and not dataset)
+        kind = source.kind
+        if source.layout and source.layout.dataset and not dataset:
+            kind = f"a table of your own in the layout of {kind}"
         return Report(
             dataset=dataset.name if dataset else None,
-            kind="a table of your own in the layout of " * is_borrowed + source.first.kind,
+            kind=kind,
             source="practice" if source.simulated else "real",
-            files=source.rows,
+            files=dict(source.rows),
             rows_read=sum(source.rows.values()),
             rows_kept=len(rows),
             dropped=self.dropped,
@@ -112,21 +119,29 @@ class Accounts:
             scheme=self.labels.scheme,
             conflicts=self.conflicts,
             twins=self.twins,
-            notes=[*source.notes_on_files, *source.notes, *self._notes()],
+            notes=[*source.notes_on_files, *source.notes_on_columns, *notes, *self._notes()],
             benign=self.labels.benign,
         )
 
     def _notes(self) -> Iterator[str]:
-        # Mirrors swap the names of the official training and test files, so go by their rows.
-        parts = self.labels.dataset.parts if self.labels.dataset else {}
-        for name, rows in self.source.rows.items():
-            for part in (part for part in parts if parts[part]["rows"] == rows):
-                misnamed = any(re.search(other, name, re.I) for other in set(parts) - {part})
-                despite = ", although its name says otherwise" * misnamed
-                yield f"{name} has the {rows:,} rows of the official {part} set{despite}."
+        if self.labels.dataset:
+            yield from _notes_on_parts(self.labels.dataset, self.source.rows)
         if text := self.source.columns("text"):
             yield f"Read as categories, not numbers: {', '.join(text)}."
         if self.conflicts:
             yield f"{self.conflicts:,} rows have a twin in another class; none is dropped."
         if not self.labels.dataset and self.labels.scheme != "binary":
             yield f"Taken as harmless: {', '.join(self.labels.benign) or 'no class for certain'}."
+
+
+def _notes_on_parts(dataset: Dataset, files: Mapping[str, int]) -> Iterator[str]:
+    """Mirrors swap the names of the official training and test files, so go by their rows."""
+    part_with = {declared["rows"]: part for part, declared in dataset.parts.items()}
+    for name, rows in files.items():
+        if rows not in part_with:
+            continue
+        part = part_with[rows]
+        note = f"{name} has the {rows:,} rows of the official {part} set"
+        if any(re.search(other, name, re.IGNORECASE) for other in set(dataset.parts) - {part}):
+            note += ", although its name says otherwise"
+        yield f"{note}."

@@ -1,10 +1,16 @@
-"""Which files are pieces of one log. A meter starts a new file every hour or day: it rotates."""
+"""Which files are pieces of one log. A meter starts a new file every hour or day: it rotates.
+
+As with captures, the pieces' names differ only in their numbers. But a flow is logged when it ends,
+so a log's pieces overlap in time, and only the machines in them show that they watch one network.
+"""
 
 from dataclasses import dataclass, field
+from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
-from idslab_files import without_numbers
+from idslab_files import join_pieces
 
 PAUSE = pd.Timedelta(days=1)  # the longest between two pieces. One between them may be missing
 MOST_MACHINES = 10_000  # are remembered, the busiest first. A flood can forge millions
@@ -15,6 +21,7 @@ class Piece:
     """One file: when its flows began, and which machines took part."""
 
     name: str
+    is_capture: bool = False  # then the reader has joined its pieces already
     rows: int = 0
     first: pd.Timestamp = pd.Timestamp.max
     last: pd.Timestamp = pd.Timestamp.min
@@ -30,8 +37,8 @@ class Piece:
         self.machines = counts.nlargest(MOST_MACHINES)
 
     def belongs_with(self, other: "Piece") -> bool:
-        """Say whether two files have like names, are close in time, and watch one network."""
-        if without_numbers(self.name) != without_numbers(other.name):
+        """Say whether two files are close in time, and watch one network."""
+        if self.is_capture or other.is_capture:
             return False
         if max(self.first, other.first) - min(self.last, other.last) > PAUSE:
             return False
@@ -49,29 +56,53 @@ class Piece:
         return self.machines.to_dict() == other.machines.to_dict()
 
 
-def logs_of(pieces: list[Piece]) -> list[list[int]]:
-    """Group the pieces' positions, a list for each log. A copy of a file is a log of its own."""
+class Log(NamedTuple):
+    """One recording: a file, or the pieces of one."""
+
+    name: str  # no other log has the same
+    positions: list[int]  # of its pieces
+
+
+def logs_of(pieces: list[Piece]) -> list[Log]:
+    """Sort files into logs, each named after its first piece."""
+    logs: list[Log] = []
+    for positions in join_pieces([piece.name for piece in pieces], partial(_by_network, pieces)):
+        name = pieces[positions[0]].name
+        if any(log.name == name for log in logs):  # two folders may each hold a conn.log
+            name = f"{name} ({positions[0] + 1})"
+        logs.append(Log(name, positions))
+    return [_with_count(log) for log in logs]
+
+
+def _with_count(log: Log) -> Log:
+    if len(log.positions) == 1:
+        return log
+    return Log(f"{log.name} and {len(log.positions) - 1:,} more", log.positions)
+
+
+def _by_network(pieces: list[Piece], positions: list[int]) -> list[list[int]]:
+    """Group some of the pieces' positions. A copy of a file is a log of its own."""
     logs: list[list[int]] = []
     copies: list[list[int]] = []
-    for at, piece in enumerate(pieces):
+    for at in positions:
+        piece = pieces[at]
         if any(piece.is_copy_of(other) for other in pieces[:at]):
             copies.append([at])
             continue
-        joined = [log for log in logs if any(piece.belongs_with(pieces[x]) for x in log)]
-        logs = [log for log in logs if log not in joined]
-        logs.append(sorted([at, *(x for log in joined for x in log)]))
-    return sorted(logs + copies)
+        its_log, other_logs = [at], []
+        for log in logs:  # a piece may fill the gap between two, and so join them
+            if any(piece.belongs_with(pieces[other]) for other in log):
+                its_log += log
+            else:
+                other_logs.append(log)
+        logs = [*other_logs, sorted(its_log)]
+    return logs + copies
 
 
-def name_of(pieces: list[Piece]) -> str:
-    """Name a log after its first piece."""
-    if len(pieces) == 1:
-        return pieces[0].name
-    return f"{pieces[0].name} and {len(pieces) - 1:,} more"
-
-
-def note_on(pieces: list[Piece]) -> str:
-    return (
-        f"{name_of(pieces)}: taken as pieces of one log. If they are from different networks, give "
+def notes_on(logs: list[Log]) -> list[str]:
+    return [
+        f"{log.name}: taken as pieces of one log. If they are from different networks, give "
         "them names that differ in their letters."
-    )
+        for log in logs
+        if len(log.positions) > 1
+    ]

@@ -18,27 +18,33 @@ Pairs = Counter[tuple[str, str]]  # rows, by a column's value and their label
 
 def second_labels(source: Source) -> list[str]:
     """Name the features whose value gives the label, or says attack or not, on every row."""
-    label, exact = str(source.first.label), exact_columns(source)
-    suspects = [x for x in source.columns("number", "text") if not _is_flow_field(source, x)]
-    pairs = {name: Pairs() for name in suspects}
-    for _, block in source.blocks() if pairs else []:
+    label, exact = str(source.label), exact_columns(source)
+    features = source.columns("number", "text")
+    suspects = {name: Pairs() for name in features if not _is_flow_field(source, name)}
+    if not suspects:
+        return []
+    for _, block in source.blocks():
         block = block[~block[label].str.lower().isin(BLANK)]
-        for name, column in block[list(pairs)].items():
+        for name, pairs in list(suspects.items()):
             most = MOST_VALUES[source.roles[name]]
-            if few := len(column.unique()) <= 2 * most:
-                for (value, of), rows in block[[name, label]].value_counts(dropna=False).items():
-                    pairs[name][category(value, name in exact), category(of)] += rows
-            if not few or len({x for x, _ in pairs[name]}) > most or _on_both_sides(pairs[name]):
-                del pairs[name]
-        if not pairs:
+            if len(block[name].unique()) > 2 * most:  # too many, even if some are spelt twice
+                del suspects[name]
+                continue
+            for (value, of), rows in block[[name, label]].value_counts(dropna=False).items():
+                pairs[category(value, name in exact), category(of)] += rows
+            if len({value for value, _ in pairs}) > most or _on_both_sides(pairs):
+                del suspects[name]
+        if not suspects:
             break  # as a rule after the first block
-    return [name for name, counts in pairs.items() if counts and _gives_label(counts)]
+    return [name for name, pairs in suspects.items() if pairs and _gives_label(pairs)]
 
 
 def _is_flow_field(source: Source, name: str) -> bool:
     """Say whether a column is known to describe the flow itself, as a port or a size does."""
     layout = source.layout
-    if name in source.kept or layout and (layout.dataset or layout.role(name) == "feature"):
+    if name in source.kept:
+        return True
+    if layout and (layout.dataset or layout.role(name) == "feature"):
         return True
     is_mark = source.roles[name] == "number" and has_word(name, "mark")
     kinds = ["measure"] if is_mark else ["code", "measure"]
@@ -54,7 +60,8 @@ def _on_both_sides(pairs: Pairs) -> bool:
 
 def _gives_label(pairs: Pairs) -> bool:
     rows = pd.Series(pairs)  # indexed by value and label
-    values, labels = (rows.index.get_level_values(level) for level in (0, 1))
+    values = rows.index.get_level_values(0)
+    labels = rows.index.get_level_values(1)
     harmless = benign_among(labels.unique())
     if not harmless and len(rows) == labels.nunique():  # one value in each class
         harmless = [rows.idxmax()[1]]

@@ -1,6 +1,5 @@
 """Go through the files a block at a time, so that cleaning never holds more than it must."""
 
-from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -10,7 +9,7 @@ from pandas.api.types import union_categoricals
 from idslab.data.columns import as_categories, exact_columns, provenance
 from idslab.data.twins import fingerprints
 from idslab.resources import free_memory
-from idslab_files import Source, Store, check_text, numbers_if_all_are, tidy
+from idslab_files import Source, Store, numbers_if_all_are, tidy
 
 
 class Survey:
@@ -21,38 +20,39 @@ class Survey:
 
     def __init__(self, source: Source, max_rows: int | None) -> None:
         source.check_memory(free_memory(), max_rows)
-        self.source, self.twice = source, max_rows is not None
+        self.source = source
+        self.twice = max_rows is not None
         self.store = Store(source.columns("number"), source.columns("text", "context"))
+        self.notes: list[str] = []
 
     def read(self) -> pd.DataFrame:
         """Return each row's `fingerprint`, its `label` as written, and whether it has a `gap`."""
-        source, numeric = self.source, self.source.columns("number")
-        prints, labels, gaps, by_column = [], [], [], Counter[str]()
+        source = self.source
+        numeric, text = source.columns("number"), source.columns("text")
+        exact = exact_columns(source)
+        prints, labels, gaps = [], [], []
+        gaps_by_column = np.zeros(len(numeric), int)
         for block in self._blocks():
-            features = block[numeric + source.columns("text")]
-            prints.append(fingerprints(features, exact_columns(source)))
-            labels.append(pd.Categorical(block[source.first.label]))
-            missing = ~np.isfinite(block[numeric].to_numpy(np.float32))
-            gaps.append(missing.any(axis=1))
-            by_column.update(
-                dict(zip(numeric, missing[gaps[-1]].sum(axis=0).tolist(), strict=True))
-            )
+            prints.append(fingerprints(block[numeric + text], exact))
+            labels.append(pd.Categorical(block[source.label]))
+            is_missing = ~np.isfinite(block[numeric].to_numpy(np.float32))  # (rows, columns)
+            has_gap = is_missing.any(axis=1)
+            gaps.append(has_gap)
+            gaps_by_column += is_missing[has_gap].sum(axis=0)
             if not self.twice:
                 self.store.add(block)
-        if by_column := +by_column:
-            where = ", ".join(f"{name} ({rows:,})" for name, rows in by_column.most_common(6))
-            source.notes.append(f"Missing or infinite values were in {where}.")
-        columns = {"fingerprint": np.concatenate(prints), "gap": np.concatenate(gaps)}
-        return pd.DataFrame(columns | {"label": union_categoricals(labels)}, copy=False)
+        self._note_gaps(pd.Series(gaps_by_column, numeric))
+        columns = {
+            "fingerprint": np.concatenate(prints),
+            "gap": np.concatenate(gaps),
+            "label": union_categoricals(labels),
+        }
+        return pd.DataFrame(columns, copy=False)
 
     def fetch(self, positions: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the features and the context of some rows."""
-        source, keep = self.source, np.zeros(sum(self.source.rows.values()), bool)
-        keep[positions] = True
-        start = 0
-        for block in self._blocks() if self.twice else []:
-            self.store.add(block[keep[start : (start := start + len(block))]])
-        features, text = self.store.frames(None if self.twice else keep)
+        source = self.source
+        features, text = self._numbers_and_text(positions)
         exact = exact_columns(source)
         for at, name in enumerate(source.columns("number", "text")):
             if source.roles[name] == "text":
@@ -66,13 +66,31 @@ class Survey:
         """Name the file that each of some rows is from."""
         ends = np.cumsum(list(self.source.rows.values()))
         codes = np.searchsorted(ends, positions, side="right")
-        return pd.Categorical.from_codes(codes, pd.Index(self.source.rows))
+        return pd.Categorical.from_codes(codes, pd.Index(list(self.source.rows)))
+
+    def _numbers_and_text(self, positions: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
+        is_kept = np.zeros(sum(self.source.rows.values()), bool)
+        is_kept[positions] = True
+        if not self.twice:
+            return self.store.frames(is_kept)
+        start = 0
+        for block in self._blocks():
+            end = start + len(block)
+            self.store.add(block[is_kept[start:end]])
+            start = end
+        return self.store.frames(None)
+
+    def _note_gaps(self, by_column: pd.Series) -> None:
+        worst = by_column[by_column > 0].sort_values(ascending=False, kind="stable").head(6)
+        if len(worst):
+            where = ", ".join(f"{name} ({rows:,})" for name, rows in worst.items())
+            self.notes.append(f"Missing or infinite values were in {where}.")
 
     def _blocks(self) -> Iterator[pd.DataFrame]:
-        for file, block in self.source.blocks():
+        for _, block in self.source.blocks():
             for name in self.source.columns("text"):
-                check_text(words := list(block[name].unique()), file)
-                block[name] = block[name].map({word: tidy(word) for word in words}).astype("str")
+                tidied = {word: tidy(word) for word in block[name].unique()}
+                block[name] = block[name].map(tidied).astype("str")
             yield block
 
 

@@ -1,6 +1,6 @@
 """Captures as tables of packets. The files that a recorder rotated through are one recording."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from os.path import commonprefix
@@ -9,8 +9,8 @@ import pandas as pd
 import pyarrow as pa
 
 from idslab_files.files import File
-from idslab_files.names import without_numbers
 from idslab_files.packets.reading import SLIGHT, Account, notes_on, table_of
+from idslab_files.pieces import join_pieces
 
 LONGEST_PAUSE = 3600 * 10**6  # microseconds between one piece of a recording and the next
 BLOCK_PACKETS = 200_000
@@ -65,7 +65,8 @@ class Recording:
 
         That takes a quick look at all the times first. A recording in worse order is sorted whole.
         """
-        if max(account.step_back for account in map(_survey, self.files)) + SLIGHT > slack * 1e6:
+        step_back = max(_survey(file).step_back for file in self.files)
+        if step_back + SLIGHT > slack * 1e6:
             yield self.whole()
             return
         batches = []
@@ -103,28 +104,36 @@ def read_recordings(files: Sequence[File]) -> Iterator[Recording]:
     Files are pieces of one recording if their paths differ only in numbers, and each begins where
     the one before ended: at most a second earlier, or an hour later.
     """
-    families = defaultdict(list)
-    for file in files:
-        families[without_numbers(f"{file.path.parent}{file.name}")].append(file)
-    place = {file: number for number, file in enumerate(files)}
-    found = [recording for family in families.values() for recording in _joined(family)]
-    yield from sorted(found, key=lambda recording: min(map(place.__getitem__, recording.files)))
+    spans: dict[File, Account] = {}
+
+    def by_times(positions: list[int]) -> list[list[int]]:
+        place = {files[at]: at for at in positions}
+        spans.update({file: _survey(file) for file in place})
+        return [[place[file] for file in chain] for chain in _chains(list(place), spans)]
+
+    paths = [f"{file.path.parent}{file.name}" for file in files]
+    for positions in join_pieces(paths, by_times):
+        first, *later = (files[at] for at in positions)
+        pieces = [file for file in later if spans[file].frames]
+        empty = [file for file in later if not spans[file].frames]
+        yield Recording([first, *pieces], empty)
 
 
-def _joined(family: list[File]) -> list[Recording]:
-    if len(family) == 1:
-        return [Recording(family)]
-    spans = {file: _survey(file) for file in family}
-    empty = [file for file in family if not spans[file].frames]
-    pieces = [file for file in family if spans[file].frames] or [empty.pop(0)]
+def _chains(files: list[File], spans: dict[File, Account]) -> list[list[File]]:
+    """Chain the files that follow on from one another. Empty ones end the last chain."""
+    timed = [file for file in files if spans[file].frames]
+    timed.sort(key=lambda file: (spans[file].earliest, len(file.name), file.name))
     chains: list[list[File]] = []
-    for file in sorted(pieces, key=lambda f: (spans[f].earliest, len(f.name), f.name)):
-        fitting = [c for c in chains if _follows(spans[c[0]], spans[c[-1]], spans[file])]
+    for file in timed:
+        fitting = [x for x in chains if _follows(spans[x[0]], spans[x[-1]], spans[file])]
         if fitting:  # two recorders may rotate in step, and then the nearer name decides
             max(fitting, key=lambda chain: _likeness(chain[-1], file)).append(file)
         else:
             chains.append([file])
-    return [Recording(chain, empty if chain is chains[-1] else []) for chain in chains]
+    if not chains:
+        return [files]
+    chains[-1] += [file for file in files if not spans[file].frames]
+    return chains
 
 
 def _follows(first: Account, last: Account, piece: Account) -> bool:

@@ -42,7 +42,9 @@ def link_name(link_type: int) -> str:
 
     names = [name[4:] for name, n in vars(pcap).items() if name[:4] == "DLT_" and n == link_type]
     name = names[0] if names else "unknown"
-    return f"link type {link_type} ({'Wi-Fi, ' * ('802_11' in name)}{name})"
+    if "802_11" in name:
+        name = f"Wi-Fi, {name}"
+    return f"link type {link_type} ({name})"
 
 
 def decode(frames: Frames, before: int) -> tuple[pa.RecordBatch, Counter[str], Counter[str]]:
@@ -129,7 +131,10 @@ class _Walk:
     def send(self, rows: Rows, said: np.ndarray, then: dict[int, str], otherwise: str) -> None:
         self.said[rows] = said
         for value, name in then.items():
-            if len(rows) and (chosen := said == value).any():
+            if not len(rows):
+                return
+            chosen = said == value
+            if chosen.any():
                 self.waiting[name].append(rows[chosen])
                 rows, said = rows[~chosen], said[~chosen]
         if otherwise in OUTCOMES:
@@ -146,7 +151,9 @@ class _Walk:
         rows, at = self.having(rows, max(offset + size, header.size))
         after = at + header.size
         for place, bits, each in header.options:
-            after += (self.field(at + place, 1) & bits) // (bits & -bits) * each
+            lowest_bit = bits & -bits
+            count = (self.field(at + place, 1) & bits) // lowest_bit
+            after += count * each
         self.at[rows] = after
         if header.wrapper:
             self.noted["wrapper"][rows] = WRAPPERS.index(header.wrapper)
@@ -154,27 +161,35 @@ class _Walk:
 
     def enter(self, rows: Rows, at: np.ndarray, end: np.ndarray, source_at: np.ndarray) -> None:
         """Go into IP datagrams. What follows one in its frame is padding."""
-        self.at[rows], self.end[rows], self.noted["source_at"][rows] = at, end, source_at
+        self.at[rows] = at
+        self.end[rows] = end
+        self.noted["source_at"][rows] = source_at
         self.captured[rows] = np.minimum(self.captured[rows], end)
 
     def ipv4(self, rows: Rows) -> None:
         rows, at = self.having(rows, 20)
-        first, second = self.field(at, 4), self.field(at + 6, 4)
-        size, length = (first >> 24 & 15) * 4, first & 0xFFFF
+        first = self.field(at, 4)  # version, header size, service, total length
+        second = self.field(at + 6, 4)  # fragment flags and offset, time to live, protocol
+        size = (first >> 24 & 15) * 4
+        length = first & 0xFFFF
         # A sender that leaves segmentation to its network card records a length of zero.
         end = np.where(length > 0, at + length, self.end[rows])
-        sound, later = (size >= 20) & (at + size <= end), second & 0x1FFF_0000 > 0
+        sound = (size >= 20) & (at + size <= end)
+        later = second & 0x1FFF_0000 > 0
         self.leave_out(rows[sound & later], LATER_FRAGMENT)
         rows, at, size, end, second = _where(sound & ~later, rows, at, size, end, second)
         self.enter(rows, at + size, end, at + 12)
-        self.noted["is_v6"][rows], self.more_fragments[rows] = False, second & 0x2000_0000 > 0
+        self.noted["is_v6"][rows] = False
+        self.more_fragments[rows] = second & 0x2000_0000 > 0
         self.send(rows, second & 0xFF, headers.PROTOCOLS, "portless")
 
     def ipv6(self, rows: Rows) -> None:
         rows, at = self.having(rows, 40)
         length = self.field(at + 4, 2)
-        self.enter(rows, at + 40, np.where(length > 0, at + 40 + length, self.end[rows]), at + 8)
-        self.noted["is_v6"][rows], self.more_fragments[rows] = True, False
+        end = np.where(length > 0, at + 40 + length, self.end[rows])
+        self.enter(rows, at + 40, end, at + 8)
+        self.noted["is_v6"][rows] = True
+        self.more_fragments[rows] = False
         self.send(rows, self.field(at + 6, 1), headers.AFTER_IPV6, "portless")
 
     def fragment(self, rows: Rows) -> None:
@@ -182,7 +197,8 @@ class _Walk:
         place = self.field(at + 2, 2)
         self.leave_out(rows[place >= 8], LATER_FRAGMENT)
         rows, at, place = _where(place < 8, rows, at, place)
-        self.at[rows], self.more_fragments[rows] = at + 8, place & 1
+        self.at[rows] = at + 8
+        self.more_fragments[rows] = place & 1
         self.send(rows, self.field(at, 1), headers.AFTER_IPV6, "portless")
 
     def tcp(self, rows: Rows) -> None:

@@ -79,6 +79,10 @@ def values_at(data: bytes, at: np.ndarray, kind: str) -> np.ndarray:
     return everywhere[np.minimum(at, len(everywhere) - 1)]
 
 
+def _words_at(data: bytes, at: np.ndarray, order: str) -> np.ndarray:
+    return values_at(data, at, order + "u4").astype(np.int64)
+
+
 def read_at_least(read: Read, size: int, data: bytes = b"") -> bytes:
     """Add to `data` until it is so long, or the stream ends."""
     while len(data) < size and (more := read(BLOCK_BYTES)):
@@ -88,15 +92,19 @@ def read_at_least(read: Read, size: int, data: bytes = b"") -> bytes:
 
 def frames(read: Read, data: bytes) -> Iterator[Frames]:
     """Yield the frames in file order as they arrive, given the bytes that were already read."""
-    return (_pcapng_frames if data[:4] == SECTION else _pcap_frames)(read, data)
+    if data[:4] == SECTION:
+        return _pcapng_frames(read, data)
+    return _pcap_frames(read, data)
 
 
 def _pcap_frames(read: Read, data: bytes) -> Iterator[Frames]:
     order, ticks_a_microsecond, size = MAGICS[data[:4]]
-    if len(data := read_at_least(read, 24, data)) < 24:
+    data = read_at_least(read, 24, data)
+    if len(data) < 24:
         raise DamagedError("it ends inside its own header")
     link_type = struct.unpack_from(order + "I", data, 20)[0] & 0xFFFF  # above: a checksum's size
-    length_at, at = struct.Struct(order + "8xI").unpack_from, 24
+    length_at = struct.Struct(order + "8xI").unpack_from
+    at = 24
     while True:
         starts, last = [], len(data) - size
         while at <= last:
@@ -111,11 +119,13 @@ def _pcap_frames(read: Read, data: bytes) -> Iterator[Frames]:
         zeros = (seconds | ticks | captured | on_wire) == 0, "it goes on in nothing but zeros"
         unfinished = at > len(data)
         good, problem = _first_fault(len(start), _too_long(captured, on_wire), zeros)
-        yield found.only(slice(min(good, len(start) - unfinished)))
+        whole = len(start) - 1 if unfinished else len(start)
+        yield found.only(slice(min(good, whole)))
         if problem:
             raise DamagedError(problem)
-        rest = data[starts[-1] if unfinished else at :]
-        if not (more := read(BLOCK_BYTES)):
+        rest = data[starts[-1] :] if unfinished else data[at:]
+        more = read(BLOCK_BYTES)
+        if not more:
             break
         data, at = rest + more, 0
     if unfinished and captured[-1] > on_wire[-1]:
@@ -175,7 +185,8 @@ def _packet_blocks(
     data: bytes, at: int, order: str, interfaces: list[Interface]
 ) -> Generator[Frames, None, int]:
     """Yield the frames in a run of ordinary, whole blocks, and return where the run ends."""
-    head_at, starts, last = struct.Struct(order + "II").unpack_from, [], len(data) - 12
+    head_at = struct.Struct(order + "II").unpack_from
+    starts, last = [], len(data) - 12
     while at <= last:
         kind, length = head_at(data, at)
         if length < 12 or kind == INTERFACE or kind == NEW_SECTION:  # noqa: SIM109 (quicker)
@@ -185,12 +196,13 @@ def _packet_blocks(
     if not starts:
         return at
     start = np.array(starts, np.int64)
-    kinds, lengths, again = (
-        values_at(data, where, order + "u4").astype(np.int64)
-        for where in (start, start + 4, np.append(start[1:], at) - 4)
-    )
+    end = np.append(start[1:], at)
+    kinds = _words_at(data, start, order)
+    lengths = _words_at(data, start + 4, order)
+    again = _words_at(data, end - 4, order)  # a block ends with its length, too
     odd = (lengths % 4 > 0) | (lengths > LARGEST_BLOCK) | (lengths != again)
-    if (odd := odd | (start + lengths > len(data))).any():
+    odd |= start + lengths > len(data)
+    if odd.any():
         at = starts[odd.argmax()]
     chosen = (start < at) & np.isin(kinds, (PACKET, OLD_PACKET, SIMPLE_PACKET))
     found, problem = _packets(data, start[chosen], order, interfaces)
@@ -205,7 +217,7 @@ def _packets(
 ) -> tuple[Frames, str]:
     """Read packets' blocks as far as the first fault, and say what that is."""
     kind, length, number, high, low, captured, on_wire = (
-        values_at(data, start + at, order + "u4").astype(np.int64) for at in range(0, 28, 4)
+        _words_at(data, start + at, order) for at in range(0, 28, 4)
     )
     timed = kind != SIMPLE_PACKET
     number = np.where(kind == OLD_PACKET, values_at(data, start + 8, order + "u2"), number)
@@ -220,7 +232,7 @@ def _packets(
     good, problem = _first_fault(
         len(start),
         (timed & (length < PACKET_STARTS + 4), MALFORMED),
-        _too_long(captured * timed, on_wire * timed),
+        _too_long(np.where(timed, captured, 0), np.where(timed, on_wire, 0)),
         (overflows, "a block of {:,} bytes claims a packet of {:,}", length, captured),
         (stray, "a packet comes from an interface that the file doesn't describe"),
         (

@@ -67,13 +67,19 @@ class Account:
             )
 
     def _time(self, frames: pcap.Frames) -> None:
+        """Note the earliest and the latest time, and the furthest that the clock steps back."""
         timed = np.flatnonzero(frames.link_type != pcap.NO_LINK)
-        if len(times := frames.time[timed]):
-            clock = np.maximum(np.maximum.accumulate(times), self.latest)
-            worst = (clock - times).argmax()
-            if (step := int(clock[worst] - times[worst])) > self.step_back:
-                self.step_back, self.step_at = step, self.frames + int(timed[worst]) + 1
-            self.earliest, self.latest = min(self.earliest, int(times.min())), int(clock[-1])
+        times = frames.time[timed]
+        if not len(times):
+            return
+        clock = np.maximum(np.maximum.accumulate(times), self.latest)
+        behind = clock - times
+        worst = behind.argmax()
+        if behind[worst] > self.step_back:
+            self.step_back = int(behind[worst])
+            self.step_at = self.frames + int(timed[worst]) + 1
+        self.earliest = min(self.earliest, int(times.min()))
+        self.latest = int(clock[-1])
 
     def _damaged(self, problem: str) -> IdslabError:
         if not self.frames:
@@ -90,15 +96,13 @@ class Account:
 def notes_on(name: str, accounts: list[Account]) -> list[str]:
     """Say what a user should know of a recording, given the account of each of its pieces."""
     frames = sum(account.frames for account in accounts)
-    counts = {
-        "left out: {}": sum((account.left_out for account in accounts), Counter[str]()),
-        "unwrapped from {}": sum((account.unwrapped for account in accounts), Counter[str]()),
-    }
-    notes = [
-        f"{name}: {count:,} of {frames:,} packets {words.format(what)}."
-        for words, counter in counts.items()
-        for what, count in counter.items()
-    ]
+    left_out = sum((account.left_out for account in accounts), Counter[str]())
+    unwrapped = sum((account.unwrapped for account in accounts), Counter[str]())
+    notes = []
+    for reason, count in left_out.items():
+        notes.append(f"{name}: {count:,} of {frames:,} packets left out: {reason}.")
+    for wrapper, count in unwrapped.items():
+        notes.append(f"{name}: {count:,} of {frames:,} packets unwrapped from {wrapper}.")
     for each in accounts:
         if each.cut_short:
             notes.append(

@@ -28,14 +28,9 @@ HIGHEST = 0.95  # this score is an error of 19 times that which 1% of the traini
 NO_LABEL = "(no label)"
 
 
-def label_the_rest(source: Source) -> str:
-    """Call an unlabelled file's flows harmless, for `clean`. Return the label column's name."""
-    name = next((table.label for table in source.tables if table.label), NO_LABEL)
-    source.roles[name] = "label"
-    for table in source.tables:
-        if table.label is None:
-            table.label, table.label_of_all = name, BENIGN
-    return name
+def label_the_rest(source: Source) -> Source:
+    """Call an unlabelled file's flows harmless, for `clean`."""
+    return source.with_label(source.label or NO_LABEL, of_unlabelled=BENIGN)
 
 
 def marked_hostile(rows: pd.DataFrame) -> np.ndarray:

@@ -53,7 +53,7 @@ def calibrate(
     detector = Detector.load(saved)
     if not detector.benign_:
         raise IdslabError("This detector has no harmless class. Train it again with --benign.")
-    storage.check_replaceable(out, by_copy_of=saved)
+    storage.check_destination(out, by_copy_of=saved)
     reading = Reading(detector, files, label=label, needs_label=label is not None)
     labelling = _labelling(reading, label, benign, relabel, say)
     scored = _score(reading, labelling, needs_times=not flows_a_day)
@@ -76,9 +76,9 @@ def calibrate(
     }
     detector.threshold_, detector.budget_ = threshold, (false_alarms_a_day, flows_a_day)
     detector.simulated_ |= reading.source.simulated
-    for line in [*reading.source.notes_on_files, *reading.remarks(), *_lines(result)]:
+    for line in [*reading.notes_on_files, *reading.remarks(), *_lines(result)]:
         say(line)
-    storage.check_replaceable(out, by_copy_of=saved)  # a long run leaves time to save one there
+    storage.check_destination(out, by_copy_of=saved)  # a long run leaves time to save one there
     detector.save(out)
     say(f"Saved {out}.")
     return result
@@ -110,7 +110,7 @@ def _labelling(
 def _score(reading: Reading, labelling: Labelling | None, needs_times: bool) -> Scored:
     parts, tries, done = [], [], 0
     times = defaultdict[str, list[np.ndarray]](list)
-    expected = sum(table.sheet.estimated_rows for table in reading.source.tables)
+    expected = reading.source.estimated_rows
     blocks = progress(reading.classified(), "Scoring", expected, weight=lambda x: len(x[1]))
     for file, block, predicted, scores in blocks:
         flagged, quiet = ~np.isin(predicted, reading.detector.benign_), np.ones(len(block), bool)

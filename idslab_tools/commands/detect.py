@@ -34,27 +34,31 @@ def detect(
     with piped(files, say) as pipe:
         reading = Reading(Detector.load(saved), pipe or files)
         inputs = [] if pipe else [path for path, _ in list_paths(files)]
-        output.check_replaceable(out, _columns(reading), inputs)
-        output.check_replaceable(events_out, events.COLUMNS, inputs)
+        output.check_output(out, _columns(reading), inputs)
+        output.check_output(events_out, events.COLUMNS, inputs)
         watch = Watch(reading, needed=bool(events_out))
+        event_log = (
+            output.writing(events.COLUMNS, events_out, pipe) if events_out else nullcontext()
+        )
         with (
             output.writing(_columns(reading), out, pipe) as write,
-            output.writing(events.COLUMNS, events_out, pipe)
-            if events_out
-            else nullcontext() as log,
+            event_log as log,
             watch.writing_to(log),
         ):
             counts = _classify(reading, write, watch, pipe)
 
-    for line in [*reading.source.notes_on_files, *watch.summary(), *reading.remarks()]:
+    for line in [*reading.notes_on_files, *watch.summary(), *reading.remarks()]:
         say(line)
-    say(f"{counts.total():,} flows{f', written to {out}' if out else ''}:")
+    where = f", written to {out}" if out else ""
+    say(f"{counts.total():,} flows{where}:")
     for name, rows in counts.most_common():
         say(f"{rows:>11,}  {name}")
 
 
 def _context(reading: Reading) -> dict[str, str]:
-    return {x: f"input {x}" if fold(x) in OURS else x for x in reading.source.columns("context")}
+    """Map each context column to its name in the output, where it must not clash with ours."""
+    names = reading.source.columns("context")
+    return {name: f"input {name}" if fold(name) in OURS else name for name in names}
 
 
 def _columns(reading: Reading) -> list[str]:
@@ -64,14 +68,16 @@ def _columns(reading: Reading) -> list[str]:
 def _classify(
     reading: Reading, write: output.Write, watch: Watch, pipe: Pipe | None
 ) -> Counter[str]:
-    counts, context, told = Counter[str](), _context(reading), set[str]()
+    counts = Counter[str]()
+    context = _context(reading)
+    told: set[str] = set()
     blocks = reading.classified(when_idle=watch.wait)
     if pipe:
         pipe.tell(f"Watching {pipe.name}. Ctrl-C ends it, and reports the flows that are open.")
         if reading.detector.simulated_:
             pipe.tell(SIMULATED)
     else:
-        expected = sum(table.sheet.estimated_rows for table in reading.source.tables)
+        expected = reading.source.estimated_rows
         blocks = progress(blocks, "Classifying", expected, weight=lambda x: len(x[1]))
     for file, block, predicted, scores in blocks:
         counts.update(pd.Series(predicted).value_counts().to_dict())

@@ -50,7 +50,7 @@ def evaluate(
         "left_out": len(labels) - len(rows),
         "files": by_file,
         "all": _scores(rows),
-        "notes": [*reading.source.notes_on_files, *reading.remarks()],
+        "notes": [*reading.notes_on_files, *reading.remarks()],
     }
     for line in _lines(result):
         say(line)

@@ -5,10 +5,9 @@ from hashlib import sha256
 from pathlib import Path
 
 from idslab.detector import Detector
-from idslab.errors import IdslabError
 from idslab.export import DeviceModel
 from idslab.models.c_header import to_c_header
-from idslab_files import holds_work, write_files
+from idslab_files import check_replaceable, write_files
 
 MARK = "/* Written by idslab export."
 
@@ -17,15 +16,7 @@ def export(saved: Path, out: Path, say: Callable[[str], None]) -> None:
     """Write the header, over no file but an earlier one that nobody has edited."""
     model = DeviceModel(Detector.load(saved))
     header = to_c_header(model)
-    if holds_work(out):
-        with out.open(encoding="ascii", errors="replace") as stream:
-            first = stream.readline(200)
-            is_ours = first.startswith(MARK) and first == _first_line(stream.read())
-        if not is_ours:
-            raise IdslabError(
-                f"{out} exists, and is not a header as idslab export left it. Move it, or choose "
-                "another --out."
-            )
+    check_replaceable(out, _is_unedited, "exists and is not a header as idslab export left it")
     write_files({out: _first_line(header) + header})
     if model.simulated:
         say("This detector was trained on SIMULATED data: its answers say nothing about traffic.")
@@ -35,6 +26,13 @@ def export(saved: Path, out: Path, say: Callable[[str], None]) -> None:
     )
     if model.recent:
         say(f"Of those values, {len(model.recent)} describe the recent past, which you must keep.")
+
+
+def _is_unedited(path: Path) -> bool:
+    # A header is ASCII. Latin-1 can open any other file too, to see that it is none.
+    with path.open(encoding="latin-1") as stream:
+        first = stream.readline(200)
+        return first.startswith(MARK) and first == _first_line(stream.read())
 
 
 def _first_line(header: str) -> str:

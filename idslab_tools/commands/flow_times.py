@@ -29,9 +29,9 @@ def start_seconds(flows: pd.DataFrame) -> np.ndarray:
 
 def by_piece(source: Source, times: Iterable[list[np.ndarray]]) -> Iterator[np.ndarray]:
     """Part the files of a rotated capture again: one of them may be missing."""
-    for table, blocks in zip(source.tables, times, strict=True):
+    for file, blocks in zip(source.files, times, strict=True):
         seconds = np.concatenate(blocks)
-        piece = np.searchsorted(table.sheet.starts, seconds + 1e-6)
+        piece = np.searchsorted(file.starts, seconds + 1e-6)
         yield from (seconds[piece == number] for number in np.unique(piece))
 
 

@@ -11,17 +11,15 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO
 
-from idslab_files import EXCEL_MARK, holds_work
+from idslab_files import EXCEL_MARK
 
 WATCH_END, FILE_END = "\n", "\r\n"
 
 
-def is_from_a_watch(path: Path) -> bool:
-    """Say whether an output ends in any other way than a run on files leaves it."""
-    if not holds_work(path):
-        return False
+def is_from_files(path: Path) -> bool:
+    """Say whether an output ends as a run on files leaves it, and so can be made again."""
     with path.open("rb") as stream:
-        return _last_bytes(stream) != FILE_END.encode()
+        return _last_bytes(stream) == FILE_END.encode()
 
 
 class GrowingFile:

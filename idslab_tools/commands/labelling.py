@@ -1,7 +1,7 @@
 """Which of some files' flows are harmless and which are attacks, going by their labels."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import pandas as pd
 
@@ -56,8 +56,7 @@ def plain_labelling(source: Source, column: str) -> Labelling:
 
 def label_column(source: Source) -> str | None:
     """Return the column that was named, or else a dataset's own, or else one called `label`."""
-    named = next((table.label for table in source.tables if table.label), None)
-    return named or match(["label"], source.roles).get("label")
+    return source.label or match(["label"], source.roles).get("label")
 
 
 def plainly_hostile(labels: Iterable[object]) -> list[object]:
@@ -72,7 +71,7 @@ def plainly_hostile(labels: Iterable[object]) -> list[object]:
 
 def _only(source: Source, column: str) -> tuple[Source, pd.Series]:
     """Return a copy of the source that reads one column, and that column's cells."""
-    source = replace(source, roles={column: "label"}, notes=[])
+    source = source.only(column, "label")
     written = pd.concat((block[column] for _, block in source.blocks()), ignore_index=True)
     return source, written.astype("category")
 

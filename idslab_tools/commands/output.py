@@ -5,16 +5,14 @@ import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from functools import partial
-from itertools import count
 from pathlib import Path
 
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idslab.errors import IdslabError
-from idslab_files import EXCEL_MARK, Pipe, csv_text, holds_work, replacing
-from idslab_tools.commands.growing import FILE_END, WATCH_END, GrowingFile, is_from_a_watch
+from idslab_files import EXCEL_MARK, Pipe, check_replaceable, csv_text, replacing
+from idslab_tools.commands.growing import FILE_END, WATCH_END, GrowingFile, is_from_files
 from idslab_tools.terminal import printable, say
 
 ROWS_ON_SCREEN = 10
@@ -22,20 +20,21 @@ ROWS_ON_SCREEN = 10
 Write = Callable[[pd.DataFrame], None]
 
 
-def check_replaceable(
-    out: Path | None, columns: Sequence[str], inputs: Iterable[Path] = ()
-) -> None:
-    """Stop unless `out` is free, or begins as this command's earlier output would."""
-    if out is None or not holds_work(out):
-        return
-    headers = tuple((_header(columns) + end).encode() for end in (FILE_END, WATCH_END))
-    with out.open("rb") as stream:
-        start = stream.read(len(headers[0]) + 3).removeprefix(EXCEL_MARK.encode())
-    if not start.startswith(headers) or any(map(out.samefile, inputs)):
-        raise IdslabError(
-            f"{out} exists and is not an earlier output with these columns, so it was not "
-            "replaced. Move it, or choose another name."
-        )
+def check_output(out: Path | None, columns: Sequence[str], inputs: Iterable[Path] = ()) -> None:
+    """Stop unless `out` is free, or is an earlier output that is not also one of the inputs."""
+
+    def is_ours(path: Path) -> bool:
+        return _begins_with_header(path, columns) and not any(map(path.samefile, inputs))
+
+    if out is not None:
+        check_replaceable(out, is_ours, "exists and is not an earlier output with these columns")
+
+
+def _begins_with_header(path: Path, columns: Sequence[str]) -> bool:
+    header, mark = _one_line(columns).encode(), EXCEL_MARK.encode()
+    with path.open("rb") as stream:
+        start = stream.read(len(mark) + len(header) + len(FILE_END)).removeprefix(mark)
+    return start.startswith((header + FILE_END.encode(), header + WATCH_END.encode()))
 
 
 @contextmanager
@@ -54,8 +53,8 @@ def writing(columns: Sequence[str], out: Path | None, pipe: Pipe | None = None) 
         with out.open("w", encoding="utf-8-sig", newline="", buffering=1) as stream:
             yield from _as_csv(columns, end, stream.write)
     elif pipe:
-        check_replaceable(out, columns)
-        with closing(GrowingFile(out, _header(columns))) as file:
+        check_output(out, columns)
+        with closing(GrowingFile(out, _one_line(columns))) as file:
             file.add("")  # it is a watch's from the start, even if the first row is hours away
             yield lambda block: file.add(_lines(block, columns, end))
     else:
@@ -67,16 +66,13 @@ def writing(columns: Sequence[str], out: Path | None, pipe: Pipe | None = None) 
 
 
 def _check_nothing_is_lost(out: Path, columns: Sequence[str]) -> None:
-    check_replaceable(out, columns)
-    if is_from_a_watch(out):
-        raise IdslabError(
-            f"{out} was written from a pipe, or changed by another program. Its rows can't be made "
-            "again, so it was not replaced. Move it, or choose another name."
-        )
+    check_output(out, columns)
+    problem = "was written from a pipe, or changed by another program. Its rows can't be made again"
+    check_replaceable(out, is_from_files, problem)
 
 
-def _header(columns: Sequence[str]) -> str:
-    return csv_text([columns]).removesuffix(FILE_END)
+def _one_line(cells: Sequence[str]) -> str:
+    return csv_text([cells]).removesuffix(FILE_END)
 
 
 def _print(pipe: Pipe | None, text: str) -> None:
@@ -91,7 +87,7 @@ def _print(pipe: Pipe | None, text: str) -> None:
 
 
 def _as_csv(columns: Sequence[str], end: str, put: Callable[[str], object]) -> Iterator[Write]:
-    header = _header(columns) + end
+    header = _one_line(columns) + end
 
     def write(block: pd.DataFrame) -> None:
         nonlocal header  # it waits for the first block, so that a refusal prints nothing
@@ -103,12 +99,14 @@ def _as_csv(columns: Sequence[str], end: str, put: Callable[[str], object]) -> I
 
 
 def _first_rows(columns: Sequence[str]) -> Write:
-    blocks = count()
+    is_first_block = True
 
     def write(block: pd.DataFrame) -> None:
-        if not next(blocks):
+        nonlocal is_first_block
+        if is_first_block:
             say(block[columns].head(ROWS_ON_SCREEN).to_string(index=False))
             say("(The first rows. Use --out, or redirect, to get them all.)\n")
+        is_first_block = False
 
     return write
 
@@ -120,15 +118,17 @@ def _lines(block: pd.DataFrame, columns: Sequence[str], end: str) -> str:
 
 
 def _cells(column: pd.Series) -> pa.Array:
-    if column.dtype.kind in "iuM":
-        times = column.dtype.kind == "M"
-        return pa.array(column.dt.as_unit("us") if times else column).cast(pa.string())
+    """Write a column's cells as CSV has them. A gap is null."""
+    if column.dtype.kind == "M":
+        return pa.array(column.dt.as_unit("us")).cast(pa.string())
+    if column.dtype.kind in "iu":
+        return pa.array(column).cast(pa.string())
     codes, distinct = pd.factorize(column)
     if column.dtype.kind == "f":  # as a Python float, a float32 would get digits that it hasn't
         words = pa.array(distinct.to_numpy().astype(str))
     else:
         words = pa.array(distinct.astype("str")).cast(pa.string())
         needs_care = pc.match_substring_regex(words, r'[,"\r\n]|^[^\w]')
-        quoted = [csv_text([[word]])[:-2] for word in words.filter(needs_care).to_pylist()]
+        quoted = [_one_line([word]) for word in words.filter(needs_care).to_pylist()]
         words = pc.replace_with_mask(words, needs_care, pa.array(quoted, pa.string()))
     return words.take(pa.array(codes, mask=codes < 0))

@@ -14,6 +14,7 @@ from idslab.errors import IdslabError
 from idslab_files import Sorter, Source, Spool
 
 Blocks = Iterator[tuple[str, pd.DataFrame]]  # each with the name of its file
+CommonBlocks = Iterable[tuple[str, pd.DataFrame, pd.DataFrame]]  # a file, its flows, their context
 
 
 def common_block(file: str, block: pd.DataFrame, day_first: bool | None = None) -> pd.DataFrame:
@@ -23,43 +24,45 @@ def common_block(file: str, block: pd.DataFrame, day_first: bool | None = None) 
         raise IdslabError(f"{file}: {error}") from error
 
 
-def with_past_so_far(blocks: Iterable[tuple[str, pd.DataFrame, pd.DataFrame]]) -> Blocks:
-    """For a pipe: a flow's past is made of those that have come. Takes (file, flows, context)."""
+def with_past_so_far(blocks: CommonBlocks) -> Blocks:
+    """For a pipe: a flow's past is made of those that have come."""
     pasts = defaultdict[int, Recent](Recent)
     for file, flows, context in blocks:
         past = _measure(facts_of(flows), _recording_keys(flows), pasts)
         yield file, with_past(flows, past).assign(**context)
 
 
-def with_whole_past(
-    blocks: Iterable[tuple[str, pd.DataFrame, pd.DataFrame]], source: Source
-) -> Blocks:
+def with_whole_past(blocks: CommonBlocks, source: Source, notes: list[str]) -> Blocks:
     """For files: read every row first, since the last may have begun before all the others.
 
     The rows wait on disk. Their facts are sorted by time, to count the past, and the counts are
-    then sorted back into the files' order.
+    then sorted back into the files' order. `notes` is told which files were taken as one log.
     """
-    waiting, files, by_time = Spool(), [], Sorter("time")
+    waiting, by_time = Spool(), Sorter("time")
+    files = []  # of each waiting block
     pieces: dict[str, rotation.Piece] = {}
-    rows = 0
+    described, rows = source.files, 0
     for file, flows, context in blocks:
-        piece = pieces.setdefault(file, rotation.Piece(file))
-        if len(source.tables) > 1:
-            piece.add(flows)
-        where = {"row": np.arange(rows, rows + len(flows)), "piece": np.int32(len(pieces) - 1)}
-        by_time.add(pd.DataFrame(facts_of(flows)).assign(**where, key=_recording_keys(flows)))
+        if file not in pieces:
+            pieces[file] = rotation.Piece(file, is_capture=described[0].is_capture)
+        if len(described) > 1:  # a lone file is spared the counting
+            pieces[file].add(flows)
+        facts = pd.DataFrame(facts_of(flows))
+        facts["row"] = np.arange(rows, rows + len(flows))
+        facts["piece"] = np.int32(len(pieces) - 1)
+        facts["key"] = _recording_keys(flows)
+        by_time.add(facts)
         waiting.add(flows.assign(**context))
         files.append(file)
         rows += len(flows)
 
-    log_of_piece = _logs(list(pieces.values()), source)
-    pasts, by_row = defaultdict[int, Recent](Recent), Sorter("row")
-    for some in by_time:
-        facts = some[list(FACTS.names or ())].to_records(index=False).astype(FACTS)
-        past = _measure(facts, some["key"].to_numpy() + log_of_piece[some["piece"]], pasts)
-        by_row.add(pd.DataFrame(past, columns=COLUMNS).assign(row=some["row"].to_numpy()))
+    logs = rotation.logs_of(list(pieces.values()))
+    notes += rotation.notes_on(logs)
+    log_of_piece = np.empty(len(pieces), "uint64")
+    for number, log in enumerate(logs):
+        log_of_piece[log.positions] = number
 
-    counted = (some[COLUMNS].to_numpy() for some in by_row)
+    counted = _pasts_in_file_order(by_time, log_of_piece)
     at_hand = np.empty((0, len(COLUMNS)), "float32")
     for file, block in zip(files, waiting, strict=True):
         while len(at_hand) < len(block):
@@ -68,15 +71,17 @@ def with_whole_past(
         at_hand = at_hand[len(block) :]
 
 
-def _logs(pieces: list[rotation.Piece], source: Source) -> np.ndarray:
-    """Number each file's log, shape (files,). A capture's pieces are one table already."""
-    numbers = np.arange(len(pieces), dtype="uint64")
-    if len(pieces) > 1 and not source.first.sheet.flows:
-        for log in rotation.logs_of(pieces):
-            numbers[log] = log[0]
-            if len(log) > 1:
-                source.left_out.append(rotation.note_on([pieces[at] for at in log]))
-    return numbers
+def _pasts_in_file_order(by_time: Sorter, log_of_piece: np.ndarray) -> Iterator[np.ndarray]:
+    """Count every row's past within its own log. Yield some at a time, shape (rows, COLUMNS)."""
+    pasts = defaultdict[int, Recent](Recent)
+    by_row = Sorter("row")
+    for some in by_time:
+        facts = some[list(FACTS.names or ())].to_records(index=False).astype(FACTS)
+        keys = some["key"].to_numpy() + log_of_piece[some["piece"]]
+        past = pd.DataFrame(_measure(facts, keys, pasts), columns=COLUMNS)
+        by_row.add(past.assign(row=some["row"].to_numpy()))
+    for some in by_row:
+        yield some[COLUMNS].to_numpy()
 
 
 def _recording_keys(flows: pd.DataFrame) -> np.ndarray:

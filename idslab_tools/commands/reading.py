@@ -1,12 +1,11 @@
 """Put files through a detector: refuse what it wasn't made for, and note what is unusual."""
 
+import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
-from dataclasses import replace
 from itertools import chain, groupby
 from operator import itemgetter
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,22 +38,32 @@ SIMULATED = "This detector was trained on SIMULATED data: its answers say nothin
 class Reading:
     """Some files, opened for one detector. Go through `classified`, and then ask for `remarks`."""
 
-    def __init__(self, detector: Detector, files: Data, **labels: Any) -> None:
-        """`labels` may be `label` and `needs_label`, as for `open_files`."""
-        self.detector, self.source = detector, _open(files, detector, **labels)
+    def __init__(
+        self, detector: Detector, files: Data, label: str | None = None, needs_label: bool = False
+    ) -> None:
+        self.detector = detector
         self.pipe = files if isinstance(files, Pipe) else None
-        self._time_name = time_column(self.source.roles)
-        self._day_first = None if self.pipe else _day_order(self.source, self._time_name)
-        self._converts = _needs_converting(self.source, detector)
-        self.columns = list(self.source.roles)  # of the blocks
+        keep = [] if detector.origin_.layout == "common" else detector.columns_
+        source = open_files(files, label, keep, needs_label, thorough=False)
+        self._time_name = time_column(source.roles)
+        self._day_first = None if self.pipe else _day_order(source, self._time_name)
+        self._converts = _needs_converting(source, detector)
         if self._converts:
-            self.columns = [*CONTEXT, *FEATURES]
+            self.source = source
+            self.columns = [*CONTEXT, *FEATURES]  # of the blocks
         else:
-            _check_columns(self.source, detector)
-            self.source.kept = self.source.kept or detector.columns_
-            read_only(self.source, detector.preprocessor_["encode"].medians_)
+            _check_columns(source, detector)
+            numbers = detector.preprocessor_["encode"].medians_
+            self.source = read_only(source, source.kept or detector.columns_, numbers)
+            self.columns = list(source.roles)
         self.surveys: dict[str, pd.DataFrame] = {}  # of each file, as `Origin.survey` gives them
         self._directions = defaultdict[str, Direction](Direction)  # of each file
+        self._notes_on_logs: list[str] = []
+
+    @property
+    def notes_on_files(self) -> list[str]:
+        """What there is to say about the files, once they have been classified."""
+        return [*self.source.notes_on_files, *self._notes_on_logs]
 
     def classified(
         self, when_idle: Callable[[float], object] = lambda seconds: None
@@ -64,24 +73,31 @@ class Reading:
         A block's index counts the rows of its file from 1. `when_idle` is told of the seconds in
         which a pipe brings nothing.
         """
-        origin, encoder = self.detector.origin_, self.detector.preprocessor_["encode"]
         of_blocks = copy(self.detector)
         of_blocks.origin_ = Origin()  # whether a column is empty is asked of a file, not of a block
         for file, named in groupby(self._blocks(when_idle), itemgetter(0)):
-            blocks: Iterator[pd.DataFrame] = map(itemgetter(1), named)
-            empty, done = origin.never_empty, 0
-            if not self.pipe:  # a pipe's rows can't wait for later ones
-                empty, blocks = find_empty(empty, blocks)
-                refuse_empty(empty, file)
-            for block in blocks:
-                block.index = pd.RangeIndex(done + 1, (done := done + len(block)) + 1)
-                self.surveys[file] = self.surveys.get(file, 0) + origin.survey(block, encoder)
-                filled = block.iloc[np.arange(len(block) + -len(block) % BATCH) % len(block)]
-                predicted, scores = of_blocks.predict_with_scores(filled)
+            for block in self._checked(file, map(itemgetter(1), named)):
+                predicted, scores = of_blocks.predict_with_scores(_filled_out(block))
                 yield file, block, predicted[: len(block)], scores[: len(block)]
-                empty = empty and empty_among(empty, [block])
-                refuse_empty(empty if done >= LOOK_AHEAD else [], file)
+
+    def _checked(self, file: str, blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
+        """Number and survey one file's rows, and refuse it if a column is empty throughout."""
+        origin, encoder = self.detector.origin_, self.detector.preprocessor_["encode"]
+        empty = origin.never_empty  # the columns that have had no value so far
+        if not self.pipe:  # a pipe's rows can't wait for later ones
+            empty, blocks = find_empty(empty, blocks)
             refuse_empty(empty, file)
+        done = 0
+        for block in blocks:
+            block.index = pd.RangeIndex(done + 1, done + 1 + len(block))
+            done += len(block)
+            self.surveys[file] = self.surveys.get(file, 0) + origin.survey(block, encoder)
+            yield block
+            if empty:
+                empty = empty_among(empty, [block])
+            if done >= LOOK_AHEAD:
+                refuse_empty(empty, file)
+        refuse_empty(empty, file)
 
     def times(self, block: pd.DataFrame) -> np.ndarray:
         """Return when a classified block's flows began, in microseconds or NaN: shape (rows,)."""
@@ -99,28 +115,30 @@ class Reading:
             return blocks
         if self.pipe:
             return with_past_so_far(self._common(self._timed_rows(blocks)))
-        return with_whole_past(self._common(blocks), self.source)
+        return with_whole_past(self._common(blocks), self.source, self._notes_on_logs)
 
     def _arriving(self, blocks: Blocks, when_idle: Callable[[float], object]) -> Blocks:
         for named, waited in without_waiting(blocks):
             if named is None:
                 when_idle(waited)
                 continue
+            file, block = named
             if self._time_name:  # today's date may settle what tomorrow's leaves in doubt
-                day_first = is_day_first([named[1][self._time_name]], self.source.layout)
-                self._day_first = self._day_first if day_first is None else day_first
-            if len(named[1]):
-                yield named
+                day_first = is_day_first([block[self._time_name]], self.source.layout)
+                if day_first is not None:
+                    self._day_first = day_first
+            if len(block):
+                yield file, block
 
     def _timed_rows(self, blocks: Blocks) -> Blocks:
         """Pass over a pipe's rows whose time is damaged, as when two lines run together."""
-        pass_over = self.source.first.sheet.pass_over
+        is_text = not self.source.files[0].is_capture
         for file, block in blocks:
-            if self._time_name and pass_over:
+            if self._time_name and is_text:
                 written = block[self._time_name]
                 is_bad = read_times(written, refuse=False, day_first=self._day_first).isna()
                 for text in written[is_bad]:
-                    pass_over(f"{self._time_name} is {text}")
+                    self.source.pass_over(f"{self._time_name} is {text}")
                 block = block[~is_bad]
             if len(block):
                 yield file, block
@@ -151,7 +169,8 @@ class Reading:
         yield harmless_line(detector.benign_)
         yield _threshold_line(detector)
         yield self._gaps_line()
-        yield from (one_way := self._one_way(self.surveys))
+        one_way = self._one_way(self.surveys)
+        yield from one_way
         lines = [f"  {file}: {x}" for file in self.surveys for x in self._unlike(file)]
         if lines:
             yield "Columns unlike those it learnt from. Check their units, and trust it less:"
@@ -179,6 +198,12 @@ class Reading:
         return found
 
 
+def _filled_out(block: pd.DataFrame) -> pd.DataFrame:
+    """Repeat a block's rows until they make a whole number of batches."""
+    rows = math.ceil(len(block) / BATCH) * BATCH
+    return block.iloc[np.arange(rows) % len(block)]
+
+
 def find_empty(
     names: list[str], blocks: Iterator[pd.DataFrame]
 ) -> tuple[list[str], Iterator[pd.DataFrame]]:
@@ -204,25 +229,30 @@ def harmless_line(benign: Sequence[object]) -> str:
 def _threshold_line(detector: Detector) -> str:
     if detector.threshold_ is None:
         return "No threshold is in force: each flow gets its likeliest class."
-    budget = detector.budget_ and ", for {:,g} false alarms in {:,.0f} flows".format(
-        *detector.budget_
-    )
-    never = " No score can pass it, so NOTHING raises an alarm." * (detector.threshold_ >= 1)
-    return f"A threshold is in force: {detector.threshold_:.12g}{budget or ''}.{never}"
+    line = f"A threshold is in force: {detector.threshold_:.12g}"
+    if detector.budget_:
+        false_alarms, flows = detector.budget_
+        line += f", for {false_alarms:,g} false alarms in {flows:,.0f} flows"
+    if detector.threshold_ >= 1:
+        return f"{line}. No score can pass it, so NOTHING raises an alarm."
+    return f"{line}."
 
 
 def _unusual(name: str, origin: Origin) -> str:
     if name not in origin.ranges:
         return "new categories"
-    ends = (
+    low, high = (
         np.format_float_positional(x, 3, fractional=False, trim="-") for x in origin.ranges[name]
     )
-    return f"not {'a whole number ' * (name in origin.whole)}from {' to '.join(ends)}"
+    if name in origin.whole:
+        return f"not a whole number from {low} to {high}"
+    return f"not from {low} to {high}"
 
 
 def _some(items: list[str], separator: str) -> str:
-    more = [f"and {len(items) - SHOWN:,} more"] * (len(items) > SHOWN)
-    return separator.join(items[:SHOWN] + more)
+    if len(items) > SHOWN:
+        items = [*items[:SHOWN], f"and {len(items) - SHOWN:,} more"]
+    return separator.join(items)
 
 
 def unlike_columns(trained: str | None, source: Source, columns: Sequence[str]) -> dict[str, str]:
@@ -231,7 +261,7 @@ def unlike_columns(trained: str | None, source: Source, columns: Sequence[str]) 
     try:
         check_same_meter(trained, given)
     except IdslabError as error:
-        raise IdslabError(f"{source.first.sheet.name}: {error}") from error
+        raise IdslabError(f"{source.name}: {error}") from error
     return withheld(trained, given, columns)
 
 
@@ -241,29 +271,23 @@ def reasons(unlike: dict[str, str]) -> str:
     return "; ".join(f"{listed} ({reason.rstrip('.')})" for reason, listed in names.items())
 
 
-def read_only(source: Source, numbers: Iterable[str]) -> Source:
-    """Read the kept columns as these numbers or else as text, and no other column as numbers."""
+def read_only(source: Source, features: Sequence[str], numbers: Iterable[str]) -> Source:
+    """Read the `features` as these numbers or else as text, and no other column as numbers."""
     numeric = match_columns(list(numbers), source.roles).values()
+    roles = {}
     for name, role in source.roles.items():
-        if name in source.kept:
-            source.roles[name] = "number" if name in numeric else "text"
+        if name in features:
+            roles[name] = "number" if name in numeric else "text"
         else:
-            source.roles[name] = "context" if role in ("context", "label") else "ignored"
-    return source
-
-
-def _open(
-    files: Data, detector: Detector, label: str | None = None, needs_label: bool = False
-) -> Source:
-    keep = [] if detector.origin_.layout == "common" else detector.columns_
-    return open_files(files, label, keep, needs_label, thorough=False)
+            roles[name] = "context" if role in ("context", "label") else "ignored"
+    return source.with_roles(roles)
 
 
 def _day_order(source: Source, name: str | None) -> bool | None:
     """Find out once whether dates have the day first, since one block may not show it."""
-    if name is None or source.first.sheet.flows:
+    if name is None or source.files[0].is_capture:
         return None
-    blocks = replace(source, roles={name: "context"}).blocks()
+    blocks = source.only(name, "context").blocks()
     return is_day_first((block[name] for _, block in blocks), source.layout)
 
 
@@ -275,11 +299,11 @@ def _needs_converting(source: Source, detector: Detector) -> bool:
 def _check_columns(source: Source, detector: Detector) -> None:
     if unlike := unlike_columns(detector.origin_.layout, source, detector.columns_):
         raise IdslabError(
-            f"This detector reads columns that {source.first.sheet.name} measures differently: "
+            f"This detector reads columns that {source.name} measures differently: "
             f"{reasons(unlike)}. Train it with --columns-of that file."
         )
-    for table in source.tables:
+    for file in source.files:
         try:
-            select_columns(pd.DataFrame(columns=table.names), detector.columns_)
+            select_columns(pd.DataFrame(columns=list(file.columns)), detector.columns_)
         except IdslabError as error:
-            raise IdslabError(f"{table.sheet.name}: {error}") from error
+            raise IdslabError(f"{file.name}: {error}") from error

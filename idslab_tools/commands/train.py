@@ -16,8 +16,9 @@ from idslab.data.clean import clean
 from idslab.data.columns import match_columns
 from idslab.data.encode import Encoder
 from idslab.data.flows import Flows
+from idslab.data.load import open_data
 from idslab.data.networks import open_portable
-from idslab.data.opening import open_data, open_files
+from idslab.data.opening import open_files
 from idslab.data.splits import TEST
 from idslab.errors import IdslabError
 from idslab.evaluation import scores
@@ -70,7 +71,7 @@ def train(
     **loading: Any,
 ) -> dict[str, Any]:
     """Train a detector, print its scores, and save it. Return what --json shows."""
-    storage.check_replaceable(out)
+    storage.check_destination(out)
     if benign_only and (model or balance):
         raise IdslabError("--benign-only trains an autoencoder. Leave out --model and --balance.")
     is_networks = (dataset := catalogue.find(data)) is not None and dataset.name == "networks"
@@ -126,7 +127,10 @@ def _load(
         source = open_portable(data, label, needs_label=not benign_only)
     else:
         source = open_data(data, "real", False, None, label, keep, needs_label=not benign_only)
-    return clean(source, label=label_the_rest(source) if benign_only else label, **cleaning)
+    if benign_only:
+        source = label_the_rest(source)
+        label = source.label
+    return clean(source, label=label, **cleaning)
 
 
 def _fit(
@@ -210,7 +214,7 @@ def _shared(features: pd.DataFrame, path: Path, say: Callable[[str], None]) -> p
     shared = [name for name in match_columns(list(features), theirs.roles) if name not in unlike]
     if len(shared) >= (fewest := min(3, features.shape[1])):
         encoder = Encoder().fit(features[shared])
-        rows = (block for _, block in read_only(theirs, encoder.medians_).blocks())
+        rows = (block for _, block in read_only(theirs, theirs.kept, encoder.medians_).blocks())
         if empty := find_empty(Origin.of(features, encoder).never_empty, rows)[0]:
             say(f"Left out, since they are empty in {path.name}: {', '.join(empty)}.")
         shared = [name for name in shared if name not in empty]

@@ -16,7 +16,7 @@ from pathlib import Path
 from nbformat import NotebookNode
 
 from idslab.errors import IdslabError
-from idslab_files import replacing, write_files
+from idslab_files import replacing, would_lose_work, write_files
 from idslab_tools.runner import editions, lessons
 from idslab_tools.slides import layout, quotes
 
@@ -233,6 +233,16 @@ def _digest(content: bytes) -> str:
     return hashlib.sha256(content).hexdigest()
 
 
+def _receipt(path: Path) -> Path:
+    """Name the hidden file that holds a deck's digest, as we wrote it."""
+    return path.with_name(f".{path.name}.sha256")
+
+
+def _is_unedited(path: Path) -> bool:
+    receipt = _receipt(path)
+    return receipt.exists() and receipt.read_bytes() == _digest(path.read_bytes()).encode()
+
+
 def write_decks(names: Sequence[str], out: Path, say: Callable[[str], None]) -> None:
     """Write the named lessons' decks, or all. A deck that isn't as we left it stays as it is."""
     chosen = list(dict.fromkeys(map(lessons.find, names))) or lessons.numbered()
@@ -240,13 +250,12 @@ def write_decks(names: Sequence[str], out: Path, say: Callable[[str], None]) -> 
     check_pandoc()
     template = layout.template(pandoc("--print-default-data-file=reference.pptx"))
     for lesson in chosen:
-        path, receipt = out / f"{lesson.name}.pptx", out / f".{lesson.name}.pptx.sha256"
+        path = out / f"{lesson.name}.pptx"
         content = deck(lesson.notebook, template)
-        written = receipt.read_text(errors="replace") if receipt.exists() else None
-        if path.exists() and _digest(path.read_bytes()) != written:
+        if would_lose_work(path, _is_unedited):
             say(f"Kept {path}: someone has edited or added it. Move it to get a new one.")
             continue
         with replacing(path) as draft:
             draft.write_bytes(content)
-        write_files({receipt: _digest(content)})
+        write_files({_receipt(path): _digest(content)})
         say(str(path))
