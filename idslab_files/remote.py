@@ -1,4 +1,4 @@
-"""A file that can be downloaded: what is declared of it."""
+"""A file that can be downloaded: what is declared of it, and whether downloads are allowed."""
 
 import os
 from dataclasses import dataclass, field

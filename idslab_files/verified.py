@@ -1,7 +1,9 @@
-"""Find verified copies of some files, and download those that are missing."""
+"""Find a verified copy of each declared file, and download it if there is none."""
 
 from collections.abc import Sequence
 from pathlib import Path
+
+from pooch import file_hash
 
 from idslab_files.errors import IdslabError
 from idslab_files.remote import RemoteFile
@@ -12,8 +14,6 @@ def verified_paths(folder: Path, files: Sequence[RemoteFile], progress: bool = F
 
     The folder bears its download's name: a mirror and `idslab fetch` know the files by it.
     """
-    from pooch import file_hash  # `idslab --help` should not wait for this
-
     paths = [folder / file.name for file in files]
     # Check what is here first: a damaged file must not hide behind a missing one.
     for file, path in zip(files, paths, strict=True):
