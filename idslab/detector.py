@@ -73,7 +73,8 @@ class Detector(ClassifierMixin, BaseEstimator):
             monitor: A table and its classes, whose scores go into a network's history.
             validation: A table and its classes, by which a network stops its training early.
             repeats: How many flows each row stands for, as in `flows.repeats`, shape (rows,).
-            layout: The meter, as in `flows.report.layout`. By default the columns' names tell.
+            layout: The meter, as in `flows.report.layout`, where "" is an unknown one. By default
+                the columns' names tell.
         """
         watched = _to_watch(self.model, monitor=monitor, validation=validation)
         if layout and layout not in tools.layouts():

@@ -81,7 +81,8 @@ def test_validation_rows_are_held_out_first(model, monkeypatch):
         return smote(rows, n, rng)
 
     monkeypatch.setitem(WAYS, "smote", spy)
-    clone(model).set_params(balance="smote", validation_fraction=0.2).fit(SAME, LABELS)
+    different = np.linspace(0, 1, 100)[:, None]  # twins are never parted
+    clone(model).set_params(balance="smote", validation_fraction=0.2).fit(different, LABELS)
     assert asked == [(8, 32)]  # 72 and 8 rows are left, and their average is 40
 
 

@@ -217,8 +217,8 @@ def test_a_label_that_says_benign_is_not_read_backwards(save, tmp_path):
     assert "Harmless: 1." in invoke(*options).output
     assert "Harmless: 1." in invoke("detect", tmp_path / "d", data).stderr
     flows = idslab.load(data, label="is_benign")
-    for labels, harmless in [(flows.labels, "1"), (flows.labels.astype(int), 1)]:
-        assert idslab.Detector(GaussianNB()).fit(flows.features, labels).benign_ == [harmless]
+    for labels in flows.labels, flows.labels.to_numpy():
+        assert idslab.Detector(GaussianNB()).fit(flows.features, labels).benign_ == ["1 (harmless)"]
 
 
 def test_another_release_is_refused(save, tmp_path):

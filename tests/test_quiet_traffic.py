@@ -103,7 +103,8 @@ def test_many_false_alarms_are_no_reason_to_refuse(saved, save):
 def test_with_no_addresses_it_goes_by_how_sure_the_detector_is(save, tmp_path):
     table = pd.concat([log(700, 9), log(300, 9, False)])[FEATURES]
     model, saved = idslab.LMClassifier(2, 20, random_state=0), tmp_path / "d"
-    idslab.Detector(model).fit(table, ["Benign"] * 700 + ["Scan"] * 300).save(saved)
+    labels = ["Benign"] * 700 + ["Scan"] * 300
+    idslab.Detector(model).fit(table, labels, layout="").save(saved)  # of an unknown meter
     assert "don't look quiet" in calibrate(saved, save(table), "--flows-a-day", 1000)
     result = calibrate(saved, save(table[:700]), "--flows-a-day", 1000)
     assert result["known_attacks"] == {} and "UNKNOWN" in result["said"]
