@@ -37,8 +37,9 @@ NETWORKS = """
 didn't learn from. Each cell is the percentage of flows flagged: the median of seeds 0 to 4, and the
 range. **These recordings guided its design, so they are no test.**
 
-The second group is left out a quarter at a time, and its harmless flows set the threshold. A
-detector that learnt from that whole group then scores the group set aside, and the simulated flows.
+Each recording under "Left out in turn" is scored by a detector that learnt from the other three
+quarters of that group. Those scores set the threshold. The recordings "Set aside", and the
+simulated flows, are scored by a detector that learnt from that whole group.
 "forest" is the network's teacher. The CICIDS2017 columns are
 [the detector of one laboratory](captures.md#the-detector-of-one-laboratory), which can't read a
 Zeek log.

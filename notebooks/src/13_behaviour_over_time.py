@@ -47,11 +47,11 @@ lesson = start(uses=["networks"], source=source, size=size, seed=seed, paper_tim
 # ## One flow at a time
 #
 # A shuffled table has no past, so we need whole **recordings**, with every flow's time and
-# addresses. Some of ours are packet captures. Ten are logs from **Zeek**, a widely used monitor
-# that watches a network and writes a line for each flow. Six, from the IoT-23 collection, follow
-# small devices infected with real **malware**, or hostile software. The labels are the publishers',
-# and a capture has one for all its flows. We put related recordings in one group. `quiet-day` and
-# `apps` hold only ordinary traffic.
+# addresses. Some of ours are packet captures. Ten are logs from **Zeek**, a widely used flow meter
+# that watches a network and writes a line for each flow. Six of those ten, from the IoT-23
+# collection, follow small devices infected with real **malware**, or hostile software. The labels
+# are the publishers'. In a packet capture, all flows have the same label. We put related recordings
+# in one group. `quiet-day` and `apps` hold only ordinary traffic.
 
 # %%
 paths = lesson.recordings()
@@ -147,16 +147,19 @@ first_rows.set_index(seconds_in.rename("seconds"))
 
 # %% [markdown]
 # Each burst has a single source port, so it is one **attempt** to connect. B's server never
-# answers. When no answer comes, TCP sends its first packet again, and waits twice as long each
-# time. Each repeat is a **retransmission**, or a retry. The operating system does this, and the
-# malware takes no part in it.
+# answers. When no answer comes, TCP sends its first packet again, and waits about twice as long
+# each time. Here it tries at about 0, 1, 3, 7, 16 and 32 seconds. Each repeat is a
+# **retransmission**, or a retry. The operating system does this, and the malware takes no part in
+# it.
 #
-# Zeek waits only five seconds for an answer. Then it writes a row and forgets the connection, so it
-# takes each later retry for a new flow. The bursts are an **artefact**: a pattern that comes from
-# the way we measure. The kit's own meter waits two minutes, and would have written one row.
+# Zeek waits only five seconds for an answer, so the first three tries share a row. Then it forgets
+# the connection, and takes each later retry for a new flow. The bursts are an **artefact**: a
+# pattern that comes from the way we measure. The kit's own meter waits two minutes, and would have
+# written one row.
 #
 # The package's `attempts` undoes this. It joins the unanswered rows that have the same addresses
-# and ports, if they begin within two minutes. From here on, a flow means one whole attempt.
+# and ports, if they begin within two minutes. For the rest of this lesson, a flow means one whole
+# attempt.
 
 # %% [markdown] slide="A row is not an attempt"
 # - With no answer, TCP sends its first packet again. Each repeat is a **retransmission**.
@@ -164,18 +167,22 @@ first_rows.set_index(seconds_in.rename("seconds"))
 # - So the bursts are an **artefact** of the meter. We join such rows into one **attempt**.
 
 # %%
-# Figure: Beacon B's rows have gaps of four different lengths, but its attempts are always 80
-# seconds apart. Beacon C's gaps vary either way.
+# Figure: Beacon B's rows have uneven gaps, but its attempts are always 80
+# seconds apart. Beacon C's gaps vary even between attempts.
 flows = attempts(logged).reset_index(drop=True)
 pairs = busiest_pairs(flows)
 
 fig, axes = plt.subplots(1, 2, figsize=(9.5, 3.2))
 for ax, name in zip(axes, ["B: malware calling home", "C: other malware calling"], strict=True):
-    for what, pair, style in [("rows", as_logged[name], "x:"), ("attempts", pairs[name], "o-")]:
-        waits = pair["time"].diff().dt.total_seconds().iloc[len(pair) // 10 :].head(24)
-        colour = plots.GREY if what == "rows" else plots.RED
-        ax.plot(waits.to_numpy(), style, color=colour, ms=5, label=f"between {what}")
-    ax.set(title=name, xlabel="24 gaps, one after another", ylabel="gap (seconds)", ylim=(0, None))
+    times = pairs[name]["time"].iloc[len(pairs[name]) // 10 :].head(16)
+    row_times = as_logged[name]["time"]
+    for what, shown, style, colour in [
+        ("rows", row_times[row_times.between(times.min(), times.max())], "x", plots.GREY),
+        ("attempts", times, "o-", plots.RED),
+    ]:
+        clock = (shown - times.min()).dt.total_seconds()
+        ax.plot(clock, clock.diff(), style, color=colour, mfc="none", label=f"between {what}")
+    ax.set(title=name, xlabel="seconds", ylabel="gap since the last (s)", ylim=(0, None))
 axes[1].legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
@@ -191,8 +198,8 @@ plt.show()
 #
 # To turn a time line into columns, stand at one flow and look back over a **time window**. The
 # pair's flows in that window, this one included, are its **recent past**. Five numbers describe the
-# recent past: its flows, their distinct ports, the share unanswered, the mean of the gaps $g$
-# between their starts, and the **irregularity** of those gaps:
+# recent past: the number of flows, the number of different destination ports, the share unanswered,
+# the mean of the gaps $g$ between their starts, and the **irregularity** of those gaps:
 #
 # $$
 # \text{irregularity} = \frac{\text{standard deviation of } g}{\text{mean of } g}.
@@ -268,14 +275,15 @@ slider(draw_window, window_seconds=[1, 10, 60, 600, 3600])
 # %% [markdown]
 # The steadiest pair is the real beacon B. Next comes a harmless one: **NTP**, the protocol by which
 # machines set their clocks, asks about once a minute. Now try the rule "regular means malware".
-# With a strict limit it catches B and leaves NTP alone, which is a real success. A limit loose
-# enough to catch D flags NTP too, and C passes either way. A steady beat shows that a program is
-# calling. It doesn't show what the program wants.
+# Flag a pair whose irregularity is under 0.01: that catches B and leaves NTP alone, which is a real
+# success. A limit of 0.1 catches D, but flags NTP too. Both limits miss C. A steady beat shows that
+# a program is calling. It doesn't show what the program wants.
 #
 # No window suits everything. One second exposes the fast scan, but the slow one needs minutes, and
 # an attacker can always go slower. A long window costs memory, so the package limits both the time
 # and the number of flows. `idslab.recent` does every row at once, and counts a retry with its
-# attempt. It also looks back from each source, each destination, and each port that a source calls.
+# attempt. It also describes the recent flows of each source, of each destination, and of each
+# source to one port.
 
 # %%
 COUNTS = ["pair_flows", "pair_ports", "pair_unanswered", "pair_gap", "pair_irregularity"]
@@ -311,11 +319,11 @@ lesson.check("behaviour.flows_in_window", flows_in_window)
 # %% [markdown]
 # ## A network with a memory
 #
-# Our five numbers lose the order of events. C calls again quickly after an answer and slowly after
-# a silence, and all that we keep of this is "irregular". Could a network find its own summary?
-# A **recurrent network** reads a sequence one item at a time. It carries a few
-# numbers, its **state**, from each step to the next, and uses the same weights at every step. Ours
-# reads a pair's last eight flows.
+# Our five numbers lose the order of events. How long C waits depends on whether its last call was
+# answered, and all that we keep of this is "irregular". Could a network find its own summary? A
+# **recurrent network** reads a sequence one item at a time. It carries a few numbers, its
+# **state**, from each step to the next, and uses the same weights at every step. Ours reads a
+# pair's last eight flows.
 
 # %% [markdown] slide="Could a network find its own summary?"
 # - A **recurrent network** reads a sequence one item at a time.
@@ -520,18 +528,18 @@ plt.show()
 
 # %% [markdown]
 # Judged alone, a guess at a password or a call of the imitation beacon passes unnoticed. The counts
-# catch most of the guesses, and a share of the calls that swings widely with the seed. The real
-# malware (the `iot-` rows) is mostly caught without any memory, but then its calls mostly went
-# unanswered. A server that answered would take that clue away.
+# catch most of the guesses, and here nearly all of the calls, though that share varies widely with
+# the seed. The real malware (the `iot-` rows) is mostly caught without any memory, but then its
+# calls mostly went unanswered. A server that answered would take that clue away.
 #
 # The GRU wins on the fast scans. The counts miss most or all of those, perhaps because they trained
-# on slow ones. But the GRU misses most of the guessing, and most of `iot-34-1`. We handed the
-# counts the idea of rhythm, while the GRU must discover it from a handful of attacks, which it
-# could as well tell by their sizes. It also sees fewer flows.
+# on slow ones. But the GRU misses most of the guessing and of `iot-34-1`, and many of the
+# computers' probes. We handed the counts the idea of rhythm, while the GRU must discover it from a
+# handful of attacks, which it could as well tell by their sizes. It also sees fewer flows.
 #
 # None of the three is fit for service: look at the false alarms. Repeating the small groups adds to
 # them, since their attacks resemble ordinary visits. (The false alarms on `iot-42-1` are mostly
-# calls to one port, half of them unanswered. They are labelled benign, and we can't tell whether
+# calls to one port, a third of them unanswered. They are labelled benign, and we can't tell whether
 # that is right.)
 #
 # ### How sure are we?
@@ -630,9 +638,10 @@ plt.show()
 
 # %% [markdown]
 # Strong jitter takes away much of what the counts had won. The GRU loses nothing, but only because
-# it had hardly caught these three to begin with. The other attacks are caught much as before.
-# Waiting differently doesn't change how many ports you try, or whether anyone answers. The
-# sturdiest clues are those that an attack can't do without.
+# it had hardly caught these three to begin with. (Its line for the beacon lies at 0, under that for
+# SSH. Its rise on FTP is only a few flows.) The other attacks are caught much as before. Waiting
+# differently doesn't change how many ports you try, or whether anyone answers. The sturdiest clues
+# are those that an attack can't do without.
 #
 # ### Exercise 3: one long pause
 #
@@ -761,8 +770,8 @@ plt.show()
 #   other was irregular.
 # - With so few attacks to learn from, a GRU did no better than the counts, except on fast scans.
 #   Ten groups of attacks are too few to rank the two.
-# - Jitter is nearly free, and removes the clue of rhythm. It leaves the ports tried and the calls
-#   unanswered.
+# - Jitter is nearly free, and strong jitter removes the clue of rhythm. It leaves the ports tried
+#   and the calls unanswered.
 # - Encryption leaves sizes and times in view. A DNS tunnel still got past both memories, by
 #   repeating itself inside a few flows.
 #
@@ -773,8 +782,8 @@ plt.show()
 # ## Three quick questions
 
 # %% [markdown] tags=["question"]
-# **1.** A log shows four unanswered TCP rows in half a minute, all from one source port to one
-# server. This repeats every 80 seconds. What does that tell you?
+# **1.** A log shows four unanswered TCP rows in half a minute, all from one source port to one port
+# of one server. This repeats every 80 seconds. What does that tell you?
 #
 # - (a) The device is infected, since only a beacon is so regular.
 # - (b) A program tries once every 80 seconds, and may be harmless.
@@ -782,7 +791,7 @@ plt.show()
 #
 # <details><summary>Show the answer</summary>
 #
-# **(b).** One source port means one attempt, and the other three rows are its retries. The beat
+# **(b).** The same two ports mean one attempt, and the other three rows are its retries. The beat
 # tells a program from a person. But clocks and update checks keep a beat too, so you still need to
 # know whom it calls, and why.
 #

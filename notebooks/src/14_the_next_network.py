@@ -64,7 +64,8 @@ plt.show()
 # The Stratosphere Laboratory in Prague ran real malware on a Raspberry Pi, recorded its traffic and
 # labelled the flows. We load all the kit's recordings, with the recent past of lesson 13, and look
 # at `iot-34-1`, a day with a kind of Mirai. The researchers started it themselves, so the first two
-# stages are missing.
+# stages are missing. Here each row of a log counts as a flow again, as it does for a detector. Only
+# the recent past counts attempts.
 
 # %%
 files = catalogue.recordings()
@@ -284,13 +285,13 @@ right = [(alarms == flows["attack"]).mean() for alarms in (at_random, left_out)]
 title = f"The MLP's accuracy: {right[0]:.1%} in random groups, {right[1]:.1%} on new networks"
 draw_rates({name: tally(alarms) for name, alarms in tests.items()}, title)
 plt.show()
-# Figure: When its network is left out of training, most results hardly change, but on two networks
-# the MLP fails badly.
+# Figure: When its network is left out of training, six results hardly change. The MLP fails badly
+# on two networks, and misses some of the few attacks on three more.
 
 # %% [markdown]
 # Darker is worse, and on most networks little changes. But on `iot-34-1`, our bot, the MLP misses
 # most of the hostile flows, which sinks the accuracy. On `iot-42-1` both models flag about one
-# benign flow in three. Recall also falls on some of the four networks with under 30 hostile flows,
+# benign flow in three. Recall also falls on the four networks with under 30 hostile flows,
 # though so few say little.
 #
 # The package makes the same splits, for `idslab.compare`:
@@ -351,10 +352,10 @@ draw_rates(shortcuts, "What three similar networks teach")
 plt.show()
 
 # %% [markdown]
-# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches some,
-# but on several it flags much of the harmless traffic too. Had we owned only the three computers,
-# leaving each out would have shown us nothing wrong. A test can't expose a shortcut that all its
-# networks share.
+# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches much
+# on two devices and little on the others. On three it flags much of the harmless traffic too. Had
+# we owned only the three computers, leaving each out would have shown us nothing wrong. A test
+# can't expose a shortcut that all its networks share.
 #
 # ### A busy server
 #
@@ -391,7 +392,8 @@ for (name, rows), colour in zip(
         range(1, 54, 4),
         weights=shares,
         color=colour,
-        alpha=0.6,
+        histtype="step",
+        lw=2,
         label=name,
     )
 left.set(
@@ -532,7 +534,8 @@ plt.show()
 #   nothing. On `iot-34-1` the "quiet" traffic includes calls to the controller's web server, so the
 #   threshold rises above them and we catch almost nothing.
 # - *More networks* bring floods to learn from, and the bot's recall rises to about 90% or more.
-#   They can't know what is ordinary on `iot-42-1`, where most false alarms stay.
+#   They can't know what is ordinary on `iot-42-1`, where most false alarms stay. On the DNS server
+#   they even add some.
 # - *Fifty labels* remove those false alarms. But if the calls to port 4975 were malware, we have
 #   just taught the detector to ignore it. And the bot's flood stays hidden. It came later, so none
 #   of the fifty shows it.
@@ -670,7 +673,8 @@ plt.show()
 # %% [markdown]
 # ## What we found
 #
-# - A random split scored 99%. With each network left out, most held up and two failed badly.
+# - A random split scored 99%. With each network left out, six held up, two failed badly, and three
+#   had too few attacks to judge.
 # - We met four causes: a shortcut that similar networks share, a busy server, a new kind of attack,
 #   and labels in doubt.
 # - A local threshold buys quiet, and can hide an infection. More networks buy new kinds of attack.

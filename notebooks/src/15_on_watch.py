@@ -209,7 +209,8 @@ plt.show()
 #
 # A live detector gets flows as they end. We hand it an hour at a time: `Recent` remembers the past,
 # and `Events` keeps the open events. A flow that has not ended yet can't be in another's past. So
-# the alarms may differ a little from those that we get afterwards, from the whole day's log.
+# the alarms and events may differ a little from those that we get afterwards, from the whole day's
+# log.
 
 # %%
 past, gathering, ended = Recent(), Events(tuesday.columns), []
@@ -220,10 +221,11 @@ for _, block in tuesday.drop(columns=COLUMNS).groupby(tuesday["end"] // 1):
     ended += gathering.add(block[raised], classes[raised], scores[raised])
 events = describe(ended + gathering.close(), detector).sort_values("first")
 
-live, afterwards = events["flows"].sum(), find_events(detector, tuesday)["flows"].sum()
+at_once = find_events(detector, tuesday)
+live, afterwards = events["flows"].sum(), at_once["flows"].sum()
 assert abs(live - afterwards) <= 0.01 * len(tuesday), "Undo your change to the loop."
 print(f"{len(tuesday):,} flows, {live:,} alarms, {len(events)} events. The budget was {BUDGET}.")
-print(f"Given the whole day at once, the package raises {afterwards:,} alarms.")
+print(f"From the whole day at once: {afterwards:,} alarms, {len(at_once)} events.")
 
 # %% [markdown] slide="Tuesday, as it happens"
 # We hand the detector an hour of flows at a time:
@@ -315,6 +317,7 @@ waits["read"] = waits["alarmed"].clip(lower=9).mask(waits["alarmed"] > 17, 24 + 
 # waits for hours.
 fig, ax = plt.subplots(figsize=(9, 3.2))
 ax.axvspan(9, 17, color=plots.GREY, alpha=0.15, label="the analyst is at work")
+ax.axvspan(24 + 9, 24 + 17, color=plots.GREY, alpha=0.15)
 for (label, _), (flows, began, alarmed, read) in waits.iterrows():
     name = f"{label} ({flows:,.0f}) at {MIDNIGHT + began * HOUR:%H:%M}"
     ax.plot([began, read], [name, name], "o-", color=plots.RED, markevery=[0])
@@ -515,13 +518,14 @@ axes[2].set(title="Harmless flows (note the scale)", ylim=(0, 1.2 * highest))
 axes[2].legend(title=f"median and range of {len(seeds)} seeds", loc="lower center")
 plt.show()
 # Figure: Honest dismissals cut the false alarms at a small cost in recall. A few hundred decoys can
-# hide most of the calls home, unless each verdict's rows are limited.
+# hide most of the answered calls home, unless each verdict's rows are limited.
 
 # %% [markdown]
 # With no decoys, retraining removes about a third of Tuesday's false alarms (right). It also loses
 # a few of the calls home, because a dismissal applies to every flow that looks like it. A hundred
-# decoys or more do real harm. How much depends on the seed, as the wide bands show. In the worst
-# runs, most of the answered calls are missed (left), and those are the calls that can carry orders.
+# decoys or more do real harm. How much depends on the seed, as the wide bands show, and five seeds
+# are too few to say which number of decoys is worst. In the worst runs, most of the answered calls
+# are missed (left), and those are the calls that can carry orders.
 #
 # Your verdict was *right*: the decoys harmed nobody. But the attacker chose what you would be right
 # about. The limit of five rows prevents most of the damage here, since all our decoys go to one
@@ -677,7 +681,7 @@ plt.show()
 # - The detector took seconds or minutes to notice an attack, and the alarm then waited for hours.
 # - Without labels we saw a broken sensor, but not discreet malware.
 # - Retraining on dismissals cut the false alarms, and cost a little recall. One verdict on some
-#   decoys could hide most of the malware's calls. A limit on each verdict's rows helped.
+#   decoys could hide most of the malware's answered calls. A limit on each verdict's rows helped.
 # - A narrow block did most of the good with little of the harm.
 # - Even a count of flows describes a person's day.
 #
