@@ -135,6 +135,18 @@ def _end_of_whole_rows(data: bytes) -> int:
     return end  # it was a stray quote
 
 
+def _rows_in(data: bytes) -> Iterator[bytes]:
+    """Yield each line, or several where a quoted cell runs over them."""
+    row = b""
+    for line in data.splitlines(keepends=True):
+        row += line
+        if _end_of_whole_rows(row) == len(row):
+            yield row
+            row = b""
+    if row:
+        yield row
+
+
 class _ArrivingText:
     """Reads a table while it is being written. A line that can't be read costs only itself."""
 
@@ -213,14 +225,14 @@ class _ArrivingText:
         if not undecodable_part(data, self.known.cp1252_phrases):
             return data
         sound = []
-        for line in data.splitlines(keepends=True):
-            if excerpt := undecodable_part(line, self.known.cp1252_phrases):
+        for row in _rows_in(data):
+            if excerpt := undecodable_part(row, self.known.cp1252_phrases):
                 self._count_passed_over()
                 self.pipe.tell(
                     f"{self.pipe.name}: passed over a line that is not UTF-8: {excerpt}."
                 )
             else:
-                sound.append(line)
+                sound.append(row)
         return b"".join(sound)
 
     def _read(self, form: Sheet, data: bytes, numeric: set[int], marks: str) -> Iterator[pa.Table]:

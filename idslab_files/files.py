@@ -100,7 +100,10 @@ class File:
                 if excerpt := undecodable_part(line, self.cp1252_phrases):
                     where = f": line {number:,} has {excerpt}"
                     break
-        return IdslabError(f"{self.name} is not UTF-8{where}. Save it as 'CSV UTF-8'.")
+        advice = "Save it as 'CSV UTF-8'"
+        if not self.named:
+            advice += ", or take it out if it holds no flows"
+        return IdslabError(f"{self.name} is not UTF-8{where}. {advice}.")
 
     def lines(self) -> Iterator[str]:
         """Yield each line of text, without ever holding one that is over the limit."""
@@ -125,6 +128,7 @@ class _Mended(io.BufferedIOBase):
 
     def __init__(self, stream: IO[bytes], phrases: Sequence[str]) -> None:
         self.stream, self.phrases = stream, phrases
+        self.name = ""  # TextIOWrapper expects one
 
     def readable(self) -> bool:
         return True

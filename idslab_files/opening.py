@@ -1,6 +1,6 @@
 """Make one `Source` of whatever files, or DataFrame, someone has brought."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import TypeAlias
 
@@ -110,7 +110,7 @@ def _refuse_a_mixture(tables: list[Table]) -> None:
             )
 
 
-def _spell_alike(tables: list[Table], spellings: list[Callable[[str], str]]) -> list[str]:
+def _spell_alike(tables: list[Table], spellings: Sequence[Callable[[str], str]]) -> list[str]:
     """Give a column the same name in every table, and return all the names."""
     names: list[str] = []
     for table in tables:

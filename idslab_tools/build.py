@@ -12,7 +12,7 @@ import jupytext
 from nbformat import NotebookNode, from_dict
 
 from idslab.errors import IdslabError
-from idslab_files import write_files
+from idslab_files import check_replaceable, write_files
 from idslab_tools.runner import editions
 from idslab_tools.runner.lessons import SECONDS, LessonFile, read_notebook, shipped
 from idslab_tools.runner.runs import Run, in_folder
@@ -142,7 +142,7 @@ def _store_all(sources: list[Path], folder: Path, force: bool, say: Callable[[st
     """Store every source, executing those that need it. Return whether all were stored."""
     for source in sources:
         for path in stored_editions(read_source(source), source, folder):
-            editions.check_replaceable(path, "lesson")
+            editions.check_destination(path, "lesson")
     runs = []
     for source in sources:
         solved = read_source(source)
@@ -188,7 +188,7 @@ def build(
 def copy_example(folder: Path) -> Path:
     """Write the source of a small private assignment into a folder, and return its path."""
     example, copy = shipped("docs/examples/private/src/homework.py"), folder / "src" / "homework.py"
-    if copy.exists():
-        raise IdslabError(f"{copy} is there already. Move or rename it, or choose another folder.")
+    advice = "Move or rename it, or choose another folder."
+    check_replaceable(copy, lambda path: False, "is there already", advice)  # it is theirs to edit
     write_files({copy: example.read_text(encoding="utf-8")})
     return copy

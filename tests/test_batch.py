@@ -171,6 +171,7 @@ def test_rosters_as_they_are_saved(tmp_path, text):
         (b"id\n1.23E+11", "rounded"),
         (b"name,Student ID\nA,1", "Did you mean 'Student ID'.*id_column"),
         ("id\nzoé".encode("cp1252"), "not UTF-8"),
+        ("id,name\n1,Ann\n2,Zoé".encode("cp1252"), "not UTF-8: line 3"),
     ],
 )
 def test_an_unclear_roster_is_refused(tmp_path, content, message):

@@ -217,6 +217,18 @@ def test_a_broken_line_is_reported_and_the_watch_goes_on(saved):
     assert lines[9][:17] in done.stderr and "as unreadable: 1." in done.stderr
 
 
+@pytest.mark.parametrize("form", [zeek_text, zeek_json, as_csv])
+@pytest.mark.parametrize("at", [0, 15])
+def test_a_line_that_is_not_utf8_costs_only_itself(form, at, saved, in_scraps):
+    log, uid = LOG[:20], LOG["uid"].iloc[at]
+    given = form(log.replace({"uid": {uid: "zo@"}})).encode().replace(b"zo@", b"zo\xe9")
+    in_scraps(len(given) // 4)
+    done = run("detect", saved / "portable", "-", given=given)
+    uids = pd.read_csv(io.StringIO(done.stdout))["uid"].str.extract(r"(C\d+)")[0]
+    assert uids.tolist() == [other for other in log["uid"] if other != uid]
+    assert r"zo\xe9" in done.stderr and "as unreadable: 1." in done.stderr
+
+
 def test_damage_loses_none_of_the_flows_before_it(saved, tmp_path):
     out, events = tmp_path / "alarms.csv", tmp_path / "events.csv"
     given = capture(PACKETS) + b"\xff" * 99

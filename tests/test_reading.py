@@ -107,6 +107,41 @@ def test_every_dash_gives_one_label(save, dash):
     assert set(flows.labels) == {"Web Attack - XSS"}
 
 
+@pytest.mark.parametrize("form", [bytes, gzip.compress, lambda x: b"A title\n" + x])
+def test_the_published_dash_is_read_wherever_a_block_ends(form, save, monkeypatch):
+    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 9001)
+    table = simulated("cicids2017", 300).assign(Label="Web Attack – XSS")
+    flows = idslab.load(save(form(text_of(table).encode("cp1252"))), keep_repeats=True)
+    assert flows.report.classes_read == {"Web Attack - XSS": 300}
+
+
+def test_labels_of_ones_own_in_that_layout_are_still_utf8(save):
+    content = text_of(simulated("cicids2017", 20).assign(Label=["Déni", "Dèni"] * 10))
+    assert set(idslab.load(save(content), label="Label").labels) == {"Déni", "Dèni"}
+    with pytest.raises(IdslabError, match="not UTF-8: line 2 "):
+        idslab.load(save(content.encode("cp1252")), label="Label")
+
+
+@pytest.mark.parametrize("rows_before", [1, 5000])
+@pytest.mark.parametrize(
+    "header, row",
+    [("n,user\n", "1,{}\n"), ("#fields\tn\tuser\n", "1\t{}\n"), ("\n", '{{"user": "{}"}}\n')],
+)
+def test_two_words_in_another_encoding_never_become_one(header, row, rows_before, save):
+    content = header + row.format("ann") * rows_before + row.format("zoé") + row.format("zoë")
+    assert set(idslab.read(save(content))["user"]) == {"ann", "zoé", "zoë"}
+    with pytest.raises(IdslabError, match=rf"not UTF-8: line {rows_before + 2:,} .*zo\\xe9"):
+        idslab.read(save(content.encode("cp1252")))
+
+
+def test_a_published_list_of_columns_is_passed_over_despite_its_apostrophes(save, tmp_path):
+    save(simulated("unsw-nb15", 20))
+    names = catalogue.get("unsw-nb15").releases[1].columns
+    listed = pd.DataFrame({"Name": names, "Description": "from the server’s http service"})
+    save(text_of(listed).encode("cp1252"), "features.csv")
+    assert "features.csv describes the columns" in idslab.load(tmp_path).report.notes[0]
+
+
 def test_bad_rates_go_and_negative_values_stay(save):
     table = simulated("cicids2017", 40).astype({"Flow Bytes/s": object})
     table["Flow Duration"] = -np.arange(40)

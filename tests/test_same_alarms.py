@@ -3,12 +3,24 @@
 import io
 import itertools
 import json
+import zipfile
 
 import numpy as np
 import pandas as pd
 import pytest
 from conftest import ROOT
-from logs import FLOWS, LABELS, LOG, as_csv, run, save_detectors, zeek_json, zeek_text
+from logs import (
+    FLOWS,
+    LABELS,
+    LOG,
+    PACKETS,
+    as_csv,
+    capture,
+    run,
+    save_detectors,
+    zeek_json,
+    zeek_text,
+)
 
 import idslab
 from idslab.data import recent, rotation
@@ -204,6 +216,29 @@ def test_rotated_pieces_are_one_recording_to_learn_from(save):
     assert source.whole().drop(columns="recording").equals(whole.drop(columns="recording"))
     assert set(source.whole()["recording"]) == {"conn.100.log and 3 more"}
     assert "pieces of one log" in source.notes_on_files[0]
+
+
+def test_training_joins_the_same_pieces_as_detecting(saved, save, tmp_path):
+    halves = [labelled(LOG[:100]), labelled(LOG[100:])]
+    with zipfile.ZipFile(packed := tmp_path / "logs.zip", "w") as archive:
+        archive.writestr("home.log", halves[0])
+        archive.writestr("work.log", halves[1])
+    folders = [tmp_path / "monday" / "conn.log", tmp_path / "current" / "conn.log"]
+    for path, half in zip(folders, halves, strict=True):
+        path.parent.mkdir()
+        path.write_text(half)
+    for files, recordings in ([packed], 2), (folders, 1):
+        assert open_portable(files, "label").whole()["recording"].nunique() == recordings
+        assert ("pieces of one log" in run("detect", saved, *files).stderr) == (recordings == 1)
+
+
+def test_training_measures_a_rotated_capture_as_one(save):
+    pieces = [
+        save(capture(PACKETS[at : at + 200]), f"a{at}.pcap") for at in range(0, len(PACKETS), 200)
+    ]
+    whole = open_portable(save(capture(PACKETS), "whole.pcap"), None, needs_label=False).whole()
+    joined = open_portable(pieces, None, needs_label=False).whole()
+    assert joined.drop(columns="recording").equals(whole.drop(columns="recording"))
 
 
 def test_other_networks_other_weeks_and_copies_are_not_pieces():

@@ -4,6 +4,7 @@ import os
 import stat
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from pathlib import Path
 from threading import Barrier
 
 import pandas as pd
@@ -13,7 +14,7 @@ from conftest import invoke
 import idslab
 from idslab.data.captures import capture_files
 from idslab.errors import IdslabError
-from idslab_files import Pipe, as_text, replacing
+from idslab_files import Pipe, as_text, replacing, would_lose_work
 from idslab_tools.commands import output
 from idslab_tools.terminal import printable
 
@@ -51,6 +52,20 @@ def test_an_earlier_output_is_replaced_unless_it_is_an_input(content, save):
     assert out.read_bytes() == WRITTEN
     with pytest.raises(IdslabError, match="was not replaced"):
         output.check_output(out, COLUMNS, [out])
+
+
+def test_the_one_rule_for_replacing(save, tmp_path):
+    def is_ours(path):
+        return path.read_text() == "ours"
+
+    free = [tmp_path / "missing", save("", "empty"), save("ours", "earlier"), Path(os.devnull)]
+    taken = [save("mine", "other"), tmp_path]
+    assert [path for path in free + taken if would_lose_work(path, is_ours)] == taken
+
+
+def test_an_empty_file_gives_way_to_a_lesson(save, tmp_path):
+    empty = save("", "00_start_here.ipynb")
+    assert invoke("init", tmp_path).exit_code == 0 and '"cells"' in empty.read_text("utf-8")
 
 
 def test_a_file_saved_during_the_run_is_kept(tmp_path):

@@ -7,7 +7,7 @@ from nbformat import NotebookNode
 from nbformat.v4 import new_code_cell
 
 from idslab.errors import IdslabError
-from idslab_files import write_files
+from idslab_files import holds_work, write_files
 from idslab_tools.batch.course import RECORD, Course, keep_private, open_course, record, renumbered
 from idslab_tools.batch.files import copy_missing
 from idslab_tools.batch.plan import Plan, safe_name
@@ -72,9 +72,10 @@ def write_handouts(plan: Plan, out: Path) -> None:
         notebooks[handout_path(course, run)] = editions.sealed(handout, "handout")
     if not (out / RECORD).exists():
         for path in notebooks:
-            editions.check_replaceable(path, "handout")
+            editions.check_destination(path, "handout")
     keep_private(out)
-    write_files({path: notebooks[path] for path in notebooks if not path.exists()} | record(course))
+    missing = {path: text for path, text in notebooks.items() if not holds_work(path)}
+    write_files(missing | record(course))
     for folder in {path.parent for path in notebooks}:
         copy_missing(plan.files, folder)
 

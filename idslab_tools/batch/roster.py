@@ -10,7 +10,7 @@ from pathlib import Path
 
 import idslab_files
 from idslab.errors import IdslabError, unknown
-from idslab_files import File, Rows, check_text, first_lines, fold, split_rows
+from idslab_files import File, Rows, first_lines, fold, split_rows
 
 Row = dict[str, str]  # a line's cells, under their tidied headings
 ID_COLUMNS = ("SIS User ID", "SIS Login ID", "Email address", "ID number", "Username")
@@ -137,7 +137,6 @@ def read_roster(path: Path, column: str | None = None) -> Roster:
                 message = "doesn't fit the header. Look for a stray quote or separator."
                 raise IdslabError(f"{where} {message}")
             student = _student(row[column], where)
-            check_text([student], path.name)
             if tidy(student) in seen:  # some file systems ignore case, so we must too
                 raise IdslabError(f"{where} repeats the id {student!r}. Remove one.")
             seen.add(tidy(student))

@@ -8,7 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from idslab.errors import IdslabError
-from idslab_files import write_files
+from idslab_files import check_replaceable, holds_work, write_files
 from idslab_tools.batch.course import BATCH_FORMAT, Course, lock
 from idslab_tools.batch.files import folder_with
 from idslab_tools.batch.handouts import course_of, handout_path, write_handouts
@@ -92,15 +92,16 @@ def _marker(plan: Plan) -> str:
 
 
 def _check_folder(out: Path, plan: Plan) -> None:
-    marker = out / "batch.json"
-    if marker.exists():
-        if marker.read_text(encoding="utf-8") != _marker(plan):
-            raise IdslabError(
-                f"{out} belongs to another plan or a later release (see its batch.json), whose "
-                "report and handouts would be lost. Choose another --out."
-            )
-    elif (out / "index.html").exists() or (out / "summary.csv").exists():
-        raise IdslabError(f"{out} has a report that no batch wrote. Choose another --out.")
+    """The marker says whose the report and the handouts are."""
+    marker, advice = out / "batch.json", "Choose another --out."
+    check_replaceable(
+        marker,
+        lambda path: path.read_text(encoding="utf-8") == _marker(plan),
+        "belongs to another plan or a later release, with its report and handouts",
+        advice,
+    )
+    for report in (out / "index.html", out / "summary.csv"):
+        check_replaceable(report, lambda _: holds_work(marker), "was written by no batch", advice)
 
 
 def _set_keys(plan: Plan) -> None:

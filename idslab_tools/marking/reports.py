@@ -8,7 +8,7 @@ from pathlib import Path
 
 from jinja2 import Template
 
-from idslab_files import EXCEL_MARK, csv_text, write_files
+from idslab_files import EXCEL_MARK, csv_text, would_lose_work, write_files
 from idslab_tools.batch.course import Course
 from idslab_tools.batch.plan import safe_name
 from idslab_tools.marking.exercises import number
@@ -50,17 +50,24 @@ def write_keeping_edits(folder: Path, files: dict[Path, str]) -> list[str]:
 
     A hidden twin of each shows what we last wrote. Return a line for each copy.
     """
-    twins, lines = {x: folder / f".{x.relative_to(folder)}" for x in files}, []
-    for path, twin in twins.items():
-        if not path.is_file() or path.read_bytes() == files[path].encode():
-            continue
+    twins = {path: folder / f".{path.relative_to(folder)}" for path in files}
+
+    def is_ours(path: Path) -> bool:
+        if path.read_bytes() == files[path].encode():
+            return True
+        if twins[path].exists():
+            return filecmp.cmp(path, twins[path], shallow=False)
         # Without a twin, a table may be anyone's, but a page in feedback/ is most likely ours.
-        if filecmp.cmp(path, twin, shallow=False) if twin.exists() else path.parent != folder:
-            continue
-        copy = path.with_stem(f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}")
-        shutil.copy(path, copy)
-        lines.append(f"{path.name} was not as this command left it, so it is kept as {copy.name}.")
+        return path.parent != folder
+
+    lines = [_copy_aside(path) for path in files if would_lose_work(path, is_ours)]
     ordinary = [x for x in files if x.is_file() or not x.exists()]  # a device gets no twin
     files = files | {twins[x]: files[x] for x in ordinary}
     write_files({x: files[x] for x in files if files[x]}, [x for x in files if not files[x]])
     return lines
+
+
+def _copy_aside(path: Path) -> str:
+    copy = path.with_stem(f"{path.stem}-{hashlib.sha256(path.read_bytes()).hexdigest()[:8]}")
+    shutil.copy(path, copy)
+    return f"{path.name} was not as this command left it, so it is kept as {copy.name}."

@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from contextlib import suppress
 from copy import deepcopy
+from functools import partial
 from itertools import dropwhile, takewhile
 from pathlib import Path
 
@@ -13,7 +14,7 @@ import nbformat
 from nbformat import NotebookNode
 
 from idslab.errors import IdslabError
-from idslab_files import write_files
+from idslab_files import check_replaceable, holds_work, write_files
 from idslab_tools.runner.lessons import notebooks_folder, read_notebook
 
 _FIGURE = "# Figure:"
@@ -129,13 +130,14 @@ def is_unedited(path: Path, kind: str) -> bool:
     return False
 
 
-def check_replaceable(path: Path, kind: str) -> None:
+def check_destination(path: Path, kind: str) -> None:
     """Stop unless the path is free, or holds an unedited notebook of this kind that we wrote."""
-    if path.exists() and not is_unedited(path, kind):
-        raise IdslabError(
-            f"{path} has been edited, or was not written by this command, so nothing was "
-            "replaced. Move or rename it, or choose another folder."
-        )
+    check_replaceable(
+        path,
+        partial(is_unedited, kind=kind),
+        "has been edited, or was not written by this command",
+        "Move or rename it, or choose another folder.",
+    )
 
 
 def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
@@ -144,9 +146,9 @@ def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
     patterns = ["*.ipynb", "papers/*.ipynb"] + ["solutions/*.ipynb"] * solutions
     copies = {folder / p.relative_to(source): p for x in patterns for p in sorted(source.glob(x))}
     for path in copies:
-        check_replaceable(path, "lesson")
+        check_destination(path, "lesson")
     for path, original in copies.items():
         # An identical lesson stays as it is, with whatever output its owner has made.
-        if not path.exists() or digest(read_notebook(path)) != digest(read_notebook(original)):
+        if not holds_work(path) or digest(read_notebook(path)) != digest(read_notebook(original)):
             write_files({path: original.read_text(encoding="utf-8")})
     return list(copies)

@@ -17,8 +17,7 @@ from idslab.course.provenance import checksums, full_at_hand
 from idslab.data import catalogue, fetch
 from idslab.data.captures import capture_files
 from idslab.data.opening import open_files, settle_source
-from idslab.errors import IdslabError
-from idslab_files import write_files
+from idslab_files import check_replaceable, write_files
 from idslab_tools.runner import editions
 from idslab_tools.runner.html import SIGNATURE
 from idslab_tools.runner.lessons import LessonFile
@@ -146,14 +145,14 @@ def read_results(path: Path) -> dict[str, Any] | None:
 
 def check_folder(run: Run) -> None:
     """Stop if the run would replace anything that an earlier run didn't write."""
-    editions.check_replaceable(run.file(".ipynb"), "run")
-    page, results = run.file(".html"), run.results_file
-    foreign = {
-        page: page.exists() and SIGNATURE.encode() not in page.read_bytes(),
-        results: results.exists() and read_results(results) is None,
-    }
-    for path in filter(foreign.get, foreign):
-        raise IdslabError(f"{path} is not from an earlier run. Move it, or choose another --out.")
+    editions.check_destination(run.file(".ipynb"), "run")
+    refusal = ("is not from an earlier run", "Move it, or choose another --out.")
+    check_replaceable(run.file(".html"), _is_our_page, *refusal)
+    check_replaceable(run.results_file, lambda path: read_results(path) is not None, *refusal)
+
+
+def _is_our_page(path: Path) -> bool:
+    return SIGNATURE.encode() in path.read_bytes()
 
 
 def save(run: Run) -> None:
