@@ -32,7 +32,7 @@ def tree_edges(ranks: np.ndarray, labels: np.ndarray, most: int = 16) -> np.ndar
 class Ramps(TransformerMixin, BaseEstimator):
     """Ranks between 0 and 1, shape (rows, columns) -> float32 (rows, ramps).
 
-    Written out in lesson 8, as `ramps`.
+    Written out in lesson 8, as `ramps`. That is `transform`, for one column.
 
     A column gets up to `most` ramps. One of only two values stays as it is. So that memory stays
     bounded, a table of over `MAX_VALUES / most` values gets fewer, down to one for each column:
@@ -50,12 +50,12 @@ class Ramps(TransformerMixin, BaseEstimator):
         codes = np.unique(y, return_inverse=True)[1]
         graded = [((ranks > 0) & (ranks < 1)).any() for ranks in X.T]
         most = min(self.most, MAX_VALUES // (len(X) * max(1, sum(graded))))
-        edges = [
-            tree_edges(ranks, codes, most)
-            if is_graded and most > 1
-            else np.array([0, 1], np.float32)
-            for ranks, is_graded in zip(X.T, graded, strict=True)
-        ]
+        edges = []
+        for ranks, is_graded in zip(X.T, graded, strict=True):
+            if is_graded and most > 1:
+                edges.append(tree_edges(ranks, codes, most))
+            else:
+                edges.append(np.array([0, 1], np.float32))  # one ramp, which changes nothing
         self.column_ = np.repeat(np.arange(len(edges)), [len(x) - 1 for x in edges])
         self.start_ = np.concatenate([x[:-1] for x in edges])
         self.end_ = np.concatenate([x[1:] for x in edges])
