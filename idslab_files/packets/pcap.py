@@ -162,12 +162,9 @@ def _pcapng_frames(read: Read, data: bytes) -> Iterator[Frames]:
             if len(data) < 12:
                 raise CutShortError
         if data[at : at + 4] == SECTION:
-            if data[at + 8 : at + 12] not in BYTE_ORDERS:
-                raise DamagedError("a section has no byte order")
-            order, interfaces = BYTE_ORDERS[data[at + 8 : at + 12]], []  # each numbers its own
-        kind, length = struct.unpack_from(order + "II", data, at)
-        if length % 4 or not 12 <= length <= LARGEST_BLOCK:
-            raise DamagedError(f"a block claims to be {length:,} bytes long")
+            order = _byte_order(data, at)
+            interfaces = []  # each section numbers its own
+        kind, length = _kind_and_length(data, at, order)
         if len(data) < at + length:
             data, at = read_at_least(read, length, data[at:]), 0
             if len(data) < length:
@@ -179,6 +176,20 @@ def _pcapng_frames(read: Read, data: bytes) -> Iterator[Frames]:
             interfaces.append(_interface(block, order))
         if kind in (INTERFACE, NEW_SECTION):
             at += length
+
+
+def _byte_order(data: bytes, section_at: int) -> str:
+    sign = data[section_at + 8 : section_at + 12]
+    if sign not in BYTE_ORDERS:
+        raise DamagedError("a section has no byte order")
+    return BYTE_ORDERS[sign]
+
+
+def _kind_and_length(data: bytes, block_at: int, order: str) -> tuple[int, int]:
+    kind, length = struct.unpack_from(order + "II", data, block_at)
+    if length % 4 or not 12 <= length <= LARGEST_BLOCK:
+        raise DamagedError(f"a block claims to be {length:,} bytes long")
+    return kind, length
 
 
 def _packet_blocks(
