@@ -9,7 +9,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from idslab.errors import IdslabError
-from idslab.models.training import TorchClassifier
+from idslab.models.torch_classifier import TorchClassifier
 from idslab.models.validation import check_counts
 
 

@@ -12,7 +12,7 @@ from torch.nn import functional as F
 
 from idslab.errors import IdslabError, unknown
 from idslab.models.mlp import LightweightMLP
-from idslab.models.training import TorchClassifier
+from idslab.models.torch_classifier import TorchClassifier
 
 VARIANTS = ("MLP", "A", "S", "AS")
 

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from idslab.models.training import TorchClassifier
+from idslab.models.torch_classifier import TorchClassifier
 
 
 @dataclass(eq=False, repr=False)

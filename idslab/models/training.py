@@ -1,26 +1,14 @@
-"""How every torch model is trained: the loop of lesson 02, and the classifier that runs it."""
+"""How every torch model is trained: the loop of lesson 02."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from copy import deepcopy
-from dataclasses import dataclass, field
-from functools import partial
-from typing import Any, Self
 
 import numpy as np
 import torch
-from sklearn.base import BaseEstimator, ClassifierMixin
-from sklearn.utils import check_random_state
-from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
-from torch.nn import functional as F
 from torch.optim.lr_scheduler import LinearLR
 
 from idslab.errors import IdslabError
-from idslab.models.balance import top_up
-from idslab.models.validation import check_counts, check_positive, check_scale, encode, hold_out
 from idslab.progress import progress
 
 # What the network gives for a batch, and that batch's targets -> one number to make small.
@@ -90,182 +78,6 @@ def adamw(
     return torch.optim.AdamW(
         network.parameters(), lr=learning_rate, weight_decay=weight_decay, fused=True
     )
-
-
-class TorchClassifier(ClassifierMixin, BaseEstimator):
-    """A network and `train` as a scikit-learn classifier.
-
-    A subclass lists its settings and says which network to build. Ours are dataclasses, with
-    `eq=False, repr=False` so that they compare and print as other scikit-learn models do.
-
-    Shared settings:
-        epochs, batch_size, learning_rate, weight_decay: For AdamW.
-        class_weight: None, "balanced", or a weight for each class name.
-        balance: "copies" or "smote" adds training rows to each class below the average size.
-        validation_fraction: The share of rows held out to stop early. 0 turns that off.
-        patience: Stop after this many epochs without a better validation loss, and go back to
-            the best weights.
-        device: "auto" (a CUDA GPU if there is one), "cpu", or any name that torch knows.
-
-    After `fit`: `network_`, `n_parameters_`, and `history_` with each epoch's loss and accuracy.
-    """
-
-    epochs: int
-    batch_size: int
-    learning_rate: float
-    random_state: Any
-    weight_decay: float = 0.0
-    class_weight: Any = None
-    validation_fraction: float = 0.0
-    patience: int = 10
-    device: str = "auto"
-    anneal: bool = False
-    balance: str | None = None
-
-    def _build(self, n_features: int, n_classes: int) -> nn.Module:
-        """Return a network from (rows, features) to logits (rows, classes)."""
-        raise NotImplementedError
-
-    def _pretrain(self, X: Tensor) -> None:
-        """Learn from the training inputs alone, before their labels are used."""
-
-    def _batch_size(self) -> int:
-        return self.batch_size
-
-    def _loss(self, y: np.ndarray, device: torch.device) -> Loss:
-        if self.class_weight is None:
-            return F.cross_entropy
-        by_class = compute_class_weight(self.class_weight, classes=self.classes_, y=y)
-        # A batch whose weights are all zero would have a mean of 0/0.
-        return partial(F.cross_entropy, weight=to_tensor(by_class, device).clamp(min=1e-12))
-
-    def fit(
-        self, X: Any, y: Any, monitor: tuple | None = None, *, validation: tuple | None = None
-    ) -> Self:
-        """Train on X (rows, features) and y (rows,).
-
-        `monitor=(X, y)` adds their scores to the history, and has no say in training.
-        `validation=(X, y)` supplies the rows for early stopping in place of a held-out share.
-        """
-        check_counts(epochs=self.epochs, batch_size=self._batch_size(), patience=self.patience)
-        check_positive(learning_rate=self.learning_rate)
-        X, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        device, rng = pick_device(self.device), check_random_state(self.random_state)
-
-        def tensors(X: np.ndarray, codes: np.ndarray) -> tuple[Tensor, Tensor]:
-            X = np.require(X, requirements=["C", "W"])  # it may be huge, so copy only if need be
-            return torch.as_tensor(X, device=device), torch.tensor(codes, device=device)
-
-        seed = rng.randint(2**31)
-        held = hold_out(X, codes, 0 if validation else self.validation_fraction, rng)
-        watch = {}
-        if held.any():
-            watch["validation"] = tensors(X[held], codes[held])
-            X = X[~held]
-        for name, given in {"validation": validation, "monitor": monitor}.items():
-            if given is not None:
-                inputs = check_scale(self._checked(given[0]), X, name)
-                watch[name] = tensors(inputs, encode(given[1], self.classes_))
-
-        X, taught = top_up(X, codes[~held], self.balance, rng)
-        rows = tensors(X, taught)
-        # Class weights count the added rows too, or a rare class would be made up for twice.
-        y = self.classes_[np.append(taught, codes[held])]
-        with seeded(seed):
-            self.network_: Any = self._build(X.shape[1], len(self.classes_)).to(device)
-            self._pretrain(rows[0])
-            self._train(self._loss(y, device), *rows, self.epochs, watch=watch)
-        return self
-
-    def _train(
-        self,
-        loss: Loss,
-        X: Tensor,
-        targets: Tensor,
-        epochs: int,
-        optimiser: torch.optim.Optimizer | None = None,
-        watch: dict[str, tuple[Tensor, Tensor]] | None = None,
-    ) -> None:
-        """Run the one loop on `network_`, and keep a history."""
-        history = _History(self.network_, loss, watch or {}, self.patience, 4 * self._batch_size())
-        optimiser = optimiser or adamw(self.network_, self.learning_rate, self.weight_decay)
-        train(
-            self.network_,
-            history.loss_of_batch,
-            X,
-            targets,
-            epochs,
-            self._batch_size(),
-            optimiser,
-            history.after_epoch,
-            self.anneal,
-        )
-        if history.best_weights:
-            self.network_.load_state_dict(history.best_weights)
-        self.history_ = history.scores
-
-    @property
-    def n_parameters_(self) -> int:
-        return sum(parameter.numel() for parameter in self.network_.parameters())
-
-    def predict_proba(self, X: Any) -> np.ndarray:
-        """Return each class's probability, shape (rows, classes)."""
-        return self._apply(lambda batch: self.network_(batch).softmax(dim=1), X)
-
-    def predict(self, X: Any) -> np.ndarray:
-        """Return the most probable class, shape (rows,)."""
-        best = self.predict_proba(X).argmax(axis=1)
-        return np.asarray(self.classes_[best])
-
-    def _checked(self, X: Any) -> np.ndarray:
-        return np.asarray(validate_data(self, X, dtype=np.float32, reset=False))
-
-    def _apply(self, function: Callable[[Tensor], Tensor], X: Any) -> np.ndarray:
-        check_is_fitted(self, "network_")
-        inputs = to_tensor(self._checked(X), next(self.network_.parameters()).device)
-        return in_batches(function, inputs, 4 * self._batch_size()).cpu().numpy()
-
-
-@dataclass
-class _History:
-    """Notes the loss and accuracy of each epoch. Rows named "validation" also stop the training."""
-
-    network: nn.Module
-    loss: Loss
-    watch: dict[str, tuple[Tensor, Tensor]]  # a name -> inputs and targets
-    patience: int
-    batch_size: int
-    scores: dict[str, list[float]] = field(default_factory=dict)
-    best_weights: dict[str, Tensor] = field(default_factory=dict)
-    _batches: list[tuple[Tensor, Tensor]] = field(default_factory=list)
-
-    def loss_of_batch(self, output: Any, targets: Tensor) -> Tensor:
-        logits = output[0] if isinstance(output, tuple) else output
-        self._batches.append((logits.detach(), targets))
-        return self.loss(output, targets)
-
-    def after_epoch(self, loss: float) -> bool:
-        logits, targets = map(torch.cat, zip(*self._batches, strict=True))
-        self._batches.clear()
-        self._note("", loss, logits, targets)
-        for name, (X, targets) in self.watch.items():
-            logits = in_batches(self.network, X, self.batch_size)
-            self._note(f"{name}_", self.loss(logits, targets).item(), logits, targets)
-        if "validation" not in self.watch:
-            return False
-        losses = self.scores["validation_loss"]
-        since_best = len(losses) - 1 - int(np.argmin(losses))
-        if since_best == 0:
-            self.best_weights = deepcopy(self.network.state_dict())
-        return since_best >= self.patience
-
-    def _note(self, prefix: str, loss: float, logits: Tensor, targets: Tensor) -> None:
-        codes = targets if targets.ndim == 1 else targets.argmax(dim=1)
-        self.scores.setdefault(f"{prefix}loss", []).append(loss)
-        accuracy = (logits.argmax(dim=1) == codes).float().mean().item()
-        self.scores.setdefault(f"{prefix}accuracy", []).append(accuracy)
 
 
 @contextmanager
