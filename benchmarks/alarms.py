@@ -20,7 +20,7 @@ import dpkt
 import meter
 
 import idslab
-from idslab.data import traffic
+from idslab.data.simulated import traffic
 
 DETECT = """
 from idslab_tools.cli import main

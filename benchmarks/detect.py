@@ -9,7 +9,7 @@ from pathlib import Path
 from common import in_child
 
 import idslab
-from idslab.data import practice
+from idslab.data.simulated import practice
 
 OURS = """
 import sys

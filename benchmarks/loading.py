@@ -9,7 +9,7 @@ from pathlib import Path
 
 from common import in_child
 
-from idslab.data import practice
+from idslab.data.simulated import practice
 
 OURS = "import sys, idslab; idslab.load(sys.argv[1:])"
 OWN = "import sys, idslab; idslab.load(sys.argv[1:], label='Label')"

@@ -23,7 +23,7 @@ from random import Random
 import dpkt
 import numpy as np
 
-from idslab.data import traffic
+from idslab.data.simulated import traffic
 from idslab_files.packets import pcap
 
 READ = "import idslab\nrows = len(idslab.read(path))"

@@ -19,7 +19,7 @@ from idslab.data import catalogue
 from idslab.data.common import CONTEXT, FEATURES
 from idslab.data.flows import Flows
 from idslab.data.networks import is_learnt
-from idslab.data.opening import raw_files
+from idslab.data.sources import raw_files
 from idslab_tools.commands.train import train
 
 SET_ASIDE = [

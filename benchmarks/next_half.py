@@ -12,7 +12,8 @@ import pandas as pd
 from click.testing import CliRunner
 
 import idslab
-from idslab.data import catalogue, fetch
+from idslab.data import catalogue
+from idslab.data.catalogue import fetch
 from idslab_tools.cli import main
 
 CHOSE = ["quiet-day", "computer-008", "computer-010", "computer-011", "iot-20-1", "iot-34-1"]

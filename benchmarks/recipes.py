@@ -9,9 +9,9 @@ import pandas as pd
 import idslab
 from idslab.data import catalogue
 from idslab.data.captures import capture_files
+from idslab.data.repeats import copies
 from idslab.data.splits import TEST
 from idslab.evaluation import scores
-from idslab.repeats import copies
 from idslab_tools.commands.train import recipe
 
 CHANGES = {

@@ -18,16 +18,16 @@ from sklearn.utils.validation import (
     has_fit_parameter,
 )
 
-from idslab import explanation, storage
-from idslab.data import simulated, tools
+from idslab import explanation, saving
+from idslab.data import known_columns, simulated
 from idslab.data.columns import as_table, select_columns
 from idslab.data.common import common
 from idslab.data.harmless import sure_benign, without_remark
 from idslab.data.prepare import input_blocks, inputs_of, make_preprocessor
 from idslab.data.recent import COLUMNS, recent
+from idslab.data.repeats import copies
 from idslab.errors import IdslabError, unknown
 from idslab.origin import Origin, empty_among, refuse_empty
-from idslab.repeats import copies
 from idslab.thresholds import threshold_within
 
 FAR = 1e4  # scaled training values lie between 0 and 1. Beyond this, sums could overflow
@@ -77,8 +77,8 @@ class Detector(ClassifierMixin, BaseEstimator):
                 the columns' names tell.
         """
         watched = _to_watch(self.model, monitor=monitor, validation=validation)
-        if layout and layout not in tools.layouts():
-            raise unknown("layout", layout, tools.layouts())
+        if layout and layout not in known_columns.layouts():
+            raise unknown("layout", layout, known_columns.layouts())
         table = as_table(X)
         labels, self.harmless_ = self._labels_and_harmless(table, y)
 
@@ -207,12 +207,12 @@ class Detector(ClassifierMixin, BaseEstimator):
     def save(self, path: str | PathLike[str]) -> None:
         """Write the detector to one file of JSON and plain arrays."""
         check_is_fitted(self, "model_")
-        storage.save(self, Path(path))
+        saving.save(self, Path(path))
 
     @classmethod
     def load(cls, path: str | PathLike[str]) -> Self:
         """Open a saved detector. Nothing in the file is run, so it may come from anyone."""
-        return storage.load(cls, Path(path))
+        return saving.load(cls, Path(path))
 
     def _ask(self, method: Callable[[np.ndarray], Any], X: Any) -> np.ndarray:
         """Give the model a table's inputs, some rows at a time."""
@@ -279,7 +279,7 @@ def _checked_labels(table: pd.DataFrame, y: Any) -> np.ndarray:
     if len(np.unique(y)) < 2:
         raise IdslabError("These rows have one class or none, and a detector needs two.")
     for name, column in table.items():
-        suspect = column.dtype.kind == "O" or tools.is_named(str(name), "label")
+        suspect = column.dtype.kind == "O" or known_columns.is_named(str(name), "label")
         if suspect and np.array_equal(column.to_numpy(), y):
             raise IdslabError(f"Column {name!r} is the label. Train on idslab.load's features.")
     return np.asarray(y)

@@ -12,7 +12,7 @@ from idslab.data.columns import as_table, numbers_of, select_columns
 from idslab.data.prepare import column_of_each_input
 from idslab.errors import IdslabError
 from idslab.models.lm import LMClassifier
-from idslab.trained import TrainedDetector
+from idslab.trained_detector import TrainedDetector
 
 # Inputs (rows, inputs) -> each row's score (rows,), and its slopes (rows, inputs).
 Slopes = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]

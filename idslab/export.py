@@ -14,7 +14,7 @@ from sklearn.pipeline import Pipeline
 from sklearn.preprocessing import MinMaxScaler
 from sklearn.utils.validation import check_is_fitted
 
-from idslab.data import tools
+from idslab.data import known_columns
 from idslab.data.columns import LARGEST, numbers_of, select_columns
 from idslab.data.encode import Encoder
 from idslab.data.prepare import column_of_each_input
@@ -108,7 +108,9 @@ def _note(encoder: Encoder, name: str) -> str:
 def _empty_cells(detector: Detector) -> tuple[dict[int, float], int | None]:
     """Find the features whose gaps stand for a value, and any that must be 0 for that to hold."""
     names = detector.columns_
-    layout = tools.layouts().get(detector.origin_.layout or "") or tools.known().layout_of(names)
+    layout = known_columns.layouts().get(
+        detector.origin_.layout or ""
+    ) or known_columns.known().layout_of(names)
     if layout is None:
         return {}, None
     found = match([*layout.empty, layout.empty_if_zero], names, [layout.spelt])

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 
-from idslab.data import tools
+from idslab.data import known_columns
 from idslab.data.columns import numbers_of, select_columns
 from idslab.data.encode import MAX_CATEGORIES, Encoder
+from idslab.data.repeats import copies
 from idslab.data.twins import category
 from idslab.errors import IdslabError
-from idslab.repeats import copies
 
 TAIL = 0.001  # the share of a column's values, at either end, that is left out of its range
 
@@ -39,7 +39,7 @@ class Origin:
         Unless it is given, the `layout` is worked out from the names of the columns.
         """
         if layout is None:
-            layout = tools.layout_of_features(table.columns)
+            layout = known_columns.layout_of_features(table.columns)
         origin, shown = cls(layout or None), copies(repeats, len(table))
         for name, values in _values(table, encoder):
             origin.gaps[name] = float(np.average(pd.isna(values), weights=repeats))

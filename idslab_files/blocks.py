@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idslab_files import numbers
+from idslab_files.columns import numbers
+from idslab_files.columns.names import fold
 from idslab_files.errors import IdslabError
-from idslab_files.names import fold
-from idslab_files.recognise import Table
 from idslab_files.sheet import Sheet
+from idslab_files.table import Table
 
 T = TypeVar("T")
 BLOCK_FLOWS = 2**15

@@ -6,16 +6,17 @@ from typing import TypeAlias
 
 import pandas as pd
 
-from idslab_files import blocks, roles, typed
+from idslab_files import blocks, roles
+from idslab_files.columns.layouts import Known, Layout
+from idslab_files.columns.names import fold, match
 from idslab_files.errors import IdslabError
-from idslab_files.files import File, Paths, list_files
-from idslab_files.layouts import Known, Layout
-from idslab_files.names import fold, match
+from idslab_files.formats import dataframes
+from idslab_files.live.pipe import Pipe
 from idslab_files.packets.pcap import is_capture
-from idslab_files.pipe import Pipe
-from idslab_files.recognise import OWN, Table, open_sheet, recognise
+from idslab_files.paths import File, Paths, list_files
 from idslab_files.sheet import NotFlowsError
 from idslab_files.source import Source
+from idslab_files.table import OWN, Table, open_sheet, recognise
 
 Data: TypeAlias = Paths | pd.DataFrame | Pipe
 
@@ -31,9 +32,11 @@ def open_source(
     """
     left_out: list[str] = []
     if isinstance(what, pd.DataFrame):
-        tables = [recognise(typed.frame_sheet(what, "The DataFrame"), label, needs_label, known)]
+        tables = [
+            recognise(dataframes.frame_sheet(what, "The DataFrame"), label, needs_label, known)
+        ]
     elif isinstance(what, Pipe):
-        from idslab_files.arriving import arriving_sheet  # a table needs no decoder
+        from idslab_files.live.arriving import arriving_sheet  # a table needs no decoder
 
         tables = [recognise(arriving_sheet(what, keep, known), label, needs_label, known)]
     else:
@@ -59,7 +62,7 @@ def _open_files(
     captures = [file for file in files if is_capture_file(file)]
     recordings = {}  # by their first pieces
     if captures and not needs_label:
-        from idslab_files.packets.captures import read_recordings  # a table needs no decoder
+        from idslab_files.packets.recordings import read_recordings  # a table needs no decoder
 
         recordings = {recording.files[0]: recording for recording in read_recordings(captures)}
 
@@ -67,7 +70,7 @@ def _open_files(
     for file in files:
         try:
             if file in recordings:
-                sheet = typed.capture_sheet(recordings[file], known.meter)
+                sheet = dataframes.capture_sheet(recordings[file], known.meter)
             elif file not in captures:
                 sheet = open_sheet(file, [label] if label else keep, known)
             elif needs_label:

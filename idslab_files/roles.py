@@ -7,12 +7,12 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from idslab_files import counters, numbers, values
 from idslab_files.blocks import rows_of
+from idslab_files.columns import cell_types, numbers, row_ids
+from idslab_files.columns.layouts import Layout
+from idslab_files.columns.names import Patterns
 from idslab_files.errors import IdslabError
-from idslab_files.layouts import Layout
-from idslab_files.names import Patterns
-from idslab_files.recognise import Table
+from idslab_files.table import Table
 
 ROOM = 100_000_000  # bytes of cells to keep from the counting pass, for the pass that follows
 FIRST_LOOK = 500  # rows, after which a column that plainly doesn't mark its rows is let go
@@ -50,10 +50,10 @@ def decide(
 
     for table in tables:
         in_doubt = _number_counts(table, undecided, roles)
-        for name in values.lists(in_doubt, codes, table.sheet.separator, table.sheet.name):
+        for name in cell_types.lists(in_doubt, codes, table.sheet.separator, table.sheet.name):
             roles[name] = "text" if name in keep else "list"
         sure = _number_counts(table, table.names, roles)
-        table.marks = values.marks(list(sure.values()), table.sheet.separator)
+        table.marks = cell_types.marks(list(sure.values()), table.sheet.separator)
     return roles
 
 
@@ -89,23 +89,23 @@ def _declared_feature(layout: Layout, name: str) -> str:
     return FEATURE
 
 
-def _by_cells(declared: str, counts: values.Counts, is_code: bool) -> str:
+def _by_cells(declared: str, counts: cell_types.Counts, is_code: bool) -> str:
     if not counts["filled"]:
         return "ignored"
-    if declared == STRANGER and values.is_identifier(counts):
+    if declared == STRANGER and cell_types.is_identifier(counts):
         return "context"
-    if declared != OPTIONAL and values.are_numbers(counts, is_code):
+    if declared != OPTIONAL and cell_types.are_numbers(counts, is_code):
         return "number"
     return "text"
 
 
-def _total_counts(tables: list[Table], name: str) -> values.Counts:
+def _total_counts(tables: list[Table], name: str) -> cell_types.Counts:
     return sum((table.counts.get(name, Counter()) for table in tables), Counter[str]())
 
 
 def _number_counts(
     table: Table, names: list[str], roles: dict[str, str]
-) -> dict[str, values.Counts]:
+) -> dict[str, cell_types.Counts]:
     """Return the counts of those of some columns that a table has, and that hold numbers."""
     present = [name for name in names if name in table.counts]
     return {name: table.counts[name] for name in present if roles.get(name) == "number"}
@@ -143,7 +143,7 @@ def _marks_rows(name: str, column: np.ndarray, patterns: Patterns) -> bool:
     if patterns.has_word(name, "port"):  # a scan counts through them
         return False
     is_measure = patterns.has_word(name, "measure", "code") and not patterns.has_word(name, "order")
-    return counters.marks_rows(column, is_measure)
+    return row_ids.marks_rows(column, is_measure)
 
 
 def _count_every_row(
@@ -161,15 +161,15 @@ def _count_every_row(
     for cells in rows_of(table, plain, room):
         for name in counts:
             column = cells[positions[name]].combine_chunks()
-            counts[name] += values.count(column, table.sheet.separator)
+            counts[name] += cell_types.count(column, table.sheet.separator)
             if name in suspects and not _add_if_suspect(suspects[name], column, table.marks):
                 del suspects[name]
     table.counts |= counts
     whole = {name: np.concatenate(parts) for name, parts in suspects.items()}
-    return {name: column for name, column in whole.items() if counters.is_suspect(column)}
+    return {name: column for name, column in whole.items() if row_ids.is_suspect(column)}
 
 
-def _holds_only_numbers(counts: values.Counts) -> bool:
+def _holds_only_numbers(counts: cell_types.Counts) -> bool:
     return 0 < counts["filled"] == counts["number"]
 
 
@@ -181,7 +181,7 @@ def _add_if_suspect(parts: list[np.ndarray], column: pa.Array, marks: str) -> bo
     except IdslabError:
         return False
     if rows_before < FIRST_LOOK <= rows_before + len(column):
-        return counters.is_suspect(np.concatenate(parts))
+        return row_ids.is_suspect(np.concatenate(parts))
     return True
 
 

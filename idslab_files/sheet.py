@@ -7,7 +7,7 @@ import pandas as pd
 import pyarrow as pa
 
 from idslab_files.errors import IdslabError
-from idslab_files.files import File
+from idslab_files.paths import File
 
 MAX_COLUMNS = 10_000
 HEAD_ROWS = 500

@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from idslab_files import blocks
+from idslab_files.columns.layouts import Layout
 from idslab_files.errors import IdslabError
-from idslab_files.layouts import Layout
-from idslab_files.recognise import Table
+from idslab_files.table import Table
 
 TEXT_BYTES = 40  # for a cell of text in memory, roughly
 SURVEY_BYTES = 60  # to fingerprint and sort a row, whether or not it is kept

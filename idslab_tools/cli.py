@@ -69,7 +69,7 @@ def run(
 @click.option("--dry-run", is_flag=True, help="Check the plan and list its runs.")
 def batch(plan: Path, **options: Any) -> None:
     """Run a plan's grid or roster, and write one report."""
-    from idslab_tools.batch.run import run_batch
+    from idslab_tools.commands.batch import run_batch
 
     with _resumable():
         sys.exit(0 if run_batch(plan, say=say, **options) else 1)

@@ -8,8 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.stats import norm
 
-from idslab.data import catalogue, fetch, practice
-from idslab.data.catalogue import Dataset
+from idslab.data import catalogue
+from idslab.data.catalogue import Dataset, fetch
+from idslab.data.simulated import practice
 from idslab_files import fold
 
 MIN_ROWS = 10  # statistics of fewer rows would all but copy them

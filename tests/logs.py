@@ -11,17 +11,18 @@ import pandas as pd
 from click.testing import CliRunner
 
 import idslab
-from idslab.data import tools, traffic
+from idslab.data import known_columns
 from idslab.data.common import CONTEXT
 from idslab.data.meter import to_flows
-from idslab.data.traffic import START
+from idslab.data.simulated import traffic
+from idslab.data.simulated.traffic import START
 from idslab_tools.cli import main
 
 SCAN = [x._replace(time=START + 200 * (x.time - START)) for x in traffic.scan(Random(0), 150)]
 PACKETS = sorted(chain(traffic.ordinary(Random(0), visits=25, seconds=400), SCAN))
 FLOWS = to_flows(pd.DataFrame(PACKETS).astype({"time": "datetime64[us]"}))
 LABELS = np.where(FLOWS["Src IP"] == SCAN[0].src_ip, "Scan", "Benign")
-USUAL = tools.layouts()["zeek"].usual_fields
+USUAL = known_columns.layouts()["zeek"].usual_fields
 
 
 def capture(packets, writer=dpkt.pcap.Writer):

@@ -11,7 +11,7 @@ from nbclient import NotebookClient
 from nbformat.v4 import new_code_cell, new_notebook
 
 from idslab_tools.marking import autograde, kernel
-from idslab_tools.marking.recognise import lesson_of
+from idslab_tools.marking.which_lesson import lesson_of
 from idslab_tools.marking.work import read_cells, role
 
 pytestmark = pytest.mark.slow

@@ -13,13 +13,13 @@ from pathlib import Path
 
 import psutil
 import pytest
-from conftest import ROOT, command, idslab_command, is_gone, small_notebook, succeeds, until
+from helpers import ROOT, command, idslab_command, is_gone, small_notebook, succeeds, until
 
 from idslab.errors import IdslabError
 from idslab_tools.batch.plan import read_plan
 from idslab_tools.batch.report import write_report
 from idslab_tools.batch.roster import read_roster
-from idslab_tools.batch.run import run_batch
+from idslab_tools.commands.batch import run_batch
 from idslab_tools.runner import lessons, runs
 
 # Nine short lines that stand for a thousand million items.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ROOT, invoke, simulated
+from helpers import ROOT, invoke, simulated
 
 import idslab
-from idslab.data import traffic
 from idslab.data.captures import capture_files
+from idslab.data.simulated import traffic
 from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError
 from idslab.explanation import baseline_of

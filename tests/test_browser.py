@@ -16,8 +16,8 @@ from urllib.request import url2pathname
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from conftest import BIN, ROOT, command, idslab_command, succeeds, until
 from filelock import FileLock
+from helpers import BIN, ROOT, command, idslab_command, succeeds, until
 from test_glossary import ENTRIES, LESSONS
 
 from idslab_tools.runner.editions import figure_sentence

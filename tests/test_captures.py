@@ -15,21 +15,23 @@ import dpkt
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from conftest import ROOT, command, missing, succeeds
 from dpkt import pcapng
+from helpers import ROOT, command, missing, succeeds
 
 import idslab
-from idslab.data import catalogue, fetch, traffic
+from idslab.data import catalogue
 from idslab.data.captures import capture_files, packets_of
+from idslab.data.catalogue import fetch
 from idslab.data.meter import ACK, SYN, to_flows
-from idslab.data.opening import open_files
+from idslab.data.simulated import traffic
+from idslab.data.simulated.traffic import START, UDP, Packet
+from idslab.data.sources import open_files
 from idslab.data.stream import SLACK, Meter
-from idslab.data.traffic import START, UDP, Packet
 from idslab.errors import IdslabError
 from idslab_files import list_files, packets_arriving, read_recordings
 from idslab_files.packets import packet
-from idslab_files.packets.captures import Recording
 from idslab_files.packets.pcap import is_capture
+from idslab_files.packets.recordings import Recording
 from idslab_tools.cli import main
 
 V4 = ("192.0.2.1", 50000, "198.51.100.2", 80)
@@ -302,7 +304,7 @@ def metered(blocks):
 
 @pytest.mark.parametrize("write", [pcap, next_generation])
 def test_a_file_its_pieces_and_a_pipe_give_the_same_rows(write, tmp_path, monkeypatch):
-    monkeypatch.setattr("idslab_files.packets.captures.BLOCK_PACKETS", 50)
+    monkeypatch.setattr("idslab_files.packets.recordings.BLOCK_PACKETS", 50)
     frames, rng = [*FRAMES, *later(FRAMES, 100), *later(FRAMES, 200)], Random(0)
     whole = to_flows(read(write(frames))[0])
     (pieces,) = recordings(tmp_path, {"a1": write(frames[:77]), "a2": write(frames[77:])})
@@ -313,7 +315,7 @@ def test_a_file_its_pieces_and_a_pipe_give_the_same_rows(write, tmp_path, monkey
 
 
 def test_the_commands_meter_in_blocks_and_say_what_happened(tmp_path, monkeypatch):
-    monkeypatch.setattr("idslab_files.packets.captures.BLOCK_PACKETS", 20)
+    monkeypatch.setattr("idslab_files.packets.recordings.BLOCK_PACKETS", 20)
     monkeypatch.setattr("idslab_files.packets.pcap.BLOCK_BYTES", 9000)
     monkeypatch.setattr("idslab.data.stream.STEP", 100)
     monkeypatch.setattr("idslab.data.stream.MOST_OPEN", 5)
@@ -321,7 +323,7 @@ def test_the_commands_meter_in_blocks_and_say_what_happened(tmp_path, monkeypatc
     folder.mkdir()
     recordings(folder, {"a.pcap": pcap(frames[:77]), "a.pcap1": pcap(frames[77:]), "a.pcap2": b""})
     whole = idslab.read(folder)
-    monkeypatch.delattr("idslab_files.packets.captures.Recording.whole")
+    monkeypatch.delattr("idslab_files.packets.recordings.Recording.whole")
     done = CliRunner().invoke(main, ["flows", str(folder), "--out", str(tmp_path / "out.csv")])
     pd.testing.assert_frame_equal(idslab.read(tmp_path / "out.csv").astype(whole.dtypes), whole)
     for words in f"{len(frames)} packets make {len(whole)} flows", "one recording", "ended early":

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import simulated
+from helpers import simulated
 from sklearn.ensemble import RandomForestClassifier
 
 import idslab

@@ -15,7 +15,7 @@ from idslab_tools.batch.course import open_course
 from idslab_tools.batch.handouts import write_handouts
 from idslab_tools.batch.plan import read_plan
 from idslab_tools.batch.roster import read_roster
-from idslab_tools.marking import download
+from idslab_tools.marking import submissions
 from idslab_tools.marking.collect import collect
 from idslab_tools.marking.receipts import read_receipts
 
@@ -176,7 +176,7 @@ def test_the_latest_upload_counts_in_any_order_of_downloads(tmp_path, roster, co
         for days in [[1, 2, 3], [3, 1, 2], rng.choices([1, 2, 3], k=5)]:
             shutil.rmtree(course.folder / "submitted", ignore_errors=True)
             for count, day in enumerate(days, 1):
-                download(day)
+                submissions(day)
                 latest = uploads[max(days[:count]) - 1]
                 assert bool(receipt(course).obstacle) == (latest == a[:99]), days
                 assert latest == a[:99] or stored(course) == {"007/homework": latest}, days
@@ -271,7 +271,7 @@ def test_two_versions_with_no_order_wait_for_a_person(tmp_path):
 
 def test_a_download_that_is_too_large_or_no_zip_is_refused_whole(tmp_path, monkeypatch):
     course = make_course(tmp_path, PLAIN)
-    monkeypatch.setattr(download, "MAX_BYTES", 100_000)
+    monkeypatch.setattr(submissions, "MAX_BYTES", 100_000)
     padding = {"zeros": bytes(100_000)}
     for files in (padding, {"11/inner.zip": zipped(padding)}):
         with pytest.raises(IdslabError, match="holds over"):

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from conftest import ROOT, simulated
+from helpers import ROOT, simulated
 from sklearn.naive_bayes import GaussianNB
 
 import idslab
 from idslab.data import catalogue
 from idslab.data.captures import capture_files, packets_of
 from idslab.data.meter import to_flows
-from idslab_files import text
+from idslab_files.formats import delimited
 from idslab_tools.cli import main
 
 
@@ -64,7 +64,7 @@ def test_train_then_detect_on_a_catalogue_layout_with_no_label(model, save, tmp_
 
 
 def test_every_row_is_answered_across_blocks_and_files(trained, save, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 500)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 500)
     new = traffic().drop(columns="verdict").astype({"bytes": object}).assign(note="12 kB", n=1)
     new.loc[[1, 2], ["bytes", "flags"]] = [["Infinity", "ff"], ["", ""]]
     only_digits = traffic().query("flags != '1b'").assign(score="x")
@@ -250,7 +250,7 @@ def test_columns_that_an_older_meter_writes_differently_are_left_out(save, tmp_p
 
 
 def test_an_empty_column_is_a_missing_one(trained, save, tmp_path, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 8000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 8000)
     whole, empty = save(traffic(), "whole.csv"), save(traffic().assign(bytes="-"), "empty.csv")
     done = invoke("detect", trained, whole, empty, "--out", tmp_path / "a.csv")
     assert "throughout empty.csv" in done.stderr and "training: bytes." in done.stderr

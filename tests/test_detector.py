@@ -18,7 +18,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from torch import nn
 
 import idslab
-from idslab import Detector, storage
+from idslab import Detector, saving
 from idslab.data.prepare import inputs_of, make_preprocessor
 from idslab.data.ranks import Ranks
 from idslab.errors import IdslabError
@@ -296,7 +296,7 @@ def test_a_small_file_that_unpacks_to_much_is_refused_unread(tmp_path, monkeypat
 
 
 def test_a_large_description_of_our_own_opens(detector, tmp_path, monkeypatch):
-    monkeypatch.setattr(storage, "MAX_JSON", 1000)
+    monkeypatch.setattr(saving, "MAX_JSON", 1000)
     large = pickle.loads(pickle.dumps(detector))
     large.model_.history_ = {"loss": [0.0] * 200_000}
     large.save(tmp_path / "d")

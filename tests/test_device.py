@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import command, missing, succeeds
+from helpers import command, missing, succeeds
 
 import idslab
 from idslab.data.prepare import TEST, prepare

@@ -7,14 +7,14 @@ import dpkt
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, invoke, simulated
+from helpers import ROOT, invoke, simulated
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import stats
 
 import idslab
 from idslab.data.captures import capture_files
-from idslab_files import text
+from idslab_files.formats import delimited
 from idslab_tools.commands.flow_times import SILENCE, watched
 
 NOON = 1893585600  # 2030-01-02 12:00:00 UTC
@@ -47,7 +47,7 @@ def evaluate(saved, *arguments):
 
 
 def test_each_files_counts_are_those_of_the_detectors_answers(saved, save, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 2000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 2000)
     tables = {"a.csv": overlapping(700, 1), "b.csv": overlapping(200, 2).replace("Scan", "Worm")}
     tables["b.csv"].loc[[3, 150], "verdict"] = ["Unknown", ""]
     files = [save(table, name) for name, table in tables.items()]

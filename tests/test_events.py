@@ -8,11 +8,11 @@ from test_commands import invoke
 
 import idslab
 from idslab import events
-from idslab.data import phrases, tools
+from idslab.data import known_columns
 from idslab.data.common import FEATURES, METERS
 from idslab.data.recent import COLUMNS
 from idslab.errors import IdslabError
-from idslab.events import Events, find_events
+from idslab.events import Events, find_events, wording
 
 START = pd.Timestamp("2030-01-31 09:00")
 
@@ -142,7 +142,7 @@ def test_each_meters_addresses_port_and_time_are_found(meter):
 
 def test_values_are_worded_in_their_own_units():
     def worded(table, names):
-        return [phrases.in_words(table, names)(0, at) for at in range(len(names))]
+        return [wording.in_words(table, names)(0, at) for at in range(len(names))]
 
     flow = {"Total Fwd Packet": 1, "Total Bwd packets": 12000, "Flow Duration": 2500}
     flow |= {"Dst Port": 8080.0, "mine": 0.123456, "Flow IAT Max": None}
@@ -156,11 +156,11 @@ def test_values_are_worded_in_their_own_units():
 
 
 def test_every_phrase_is_of_a_real_column_and_can_be_filled_in():
-    for meter in phrases.METERS.values():
-        known = {x for name in meter["layouts"] for x in tools.layouts()[name].columns}
+    for meter in wording.METERS.values():
+        known = {x for name in meter["layouts"] for x in known_columns.layouts()[name].columns}
         assert set(meter["columns"]) <= known
-        assert all("2" in phrases._worded(2, "", x) for x in meter["columns"].values())
-    assert set(phrases.METERS["common"]["columns"]) == {*FEATURES, *COLUMNS}
+        assert all("2" in wording._worded(2, "", x) for x in meter["columns"].values())
+    assert set(wording.METERS["common"]["columns"]) == {*FEATURES, *COLUMNS}
 
 
 def test_the_command_writes_the_events_and_shows_the_same(detector, save, tmp_path):

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 import torch
 from captum.attr import IntegratedGradients
-from conftest import ROOT
+from helpers import ROOT
 from scipy.special import logit
 from sklearn.tree import DecisionTreeClassifier
 

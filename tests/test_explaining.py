@@ -7,12 +7,12 @@ import pandas as pd
 import pytest
 import torch
 from captum.attr import IntegratedGradients
-from conftest import ROOT
+from helpers import ROOT
 
 import idslab
-from idslab.data import traffic
 from idslab.data.captures import packets_of
 from idslab.data.meter import assign_flows, to_flows
+from idslab.data.simulated import traffic
 
 SOURCE = ROOT / "notebooks" / "src" / "11_explaining_and_evading.py"
 

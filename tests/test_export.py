@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from conftest import ROOT, command, missing, succeeds
+from helpers import ROOT, command, missing, succeeds
 from scipy.special import logit
 from sklearn.tree import DecisionTreeClassifier
 
 import idslab
-from idslab.data import traffic
 from idslab.data.common import FEATURES
 from idslab.data.recent import COLUMNS
+from idslab.data.simulated import traffic
 from idslab.errors import IdslabError
 from idslab.export import DeviceModel
 from idslab.models.c_header import find_compiler, run_in_c, to_c_header

@@ -22,10 +22,12 @@ import pytest
 from click.testing import CliRunner
 
 import idslab
-from idslab.data import catalogue, fetch
-from idslab.data.opening import settle_source
+from idslab.data import catalogue
+from idslab.data.catalogue import fetch
+from idslab.data.sources import settle_source
 from idslab.errors import IdslabError
-from idslab_files import RemoteFile, download
+from idslab_files import RemoteFile
+from idslab_files.download import http
 from idslab_tools.cli import main
 
 CONTENT = b"0123456789" * 20_000
@@ -75,7 +77,7 @@ class Handler(BaseHTTPRequestHandler):
 def waits(monkeypatch):
     """The seconds that a download would have slept."""
     seconds = []
-    monkeypatch.setattr(download, "time", SimpleNamespace(sleep=seconds.append))
+    monkeypatch.setattr(http, "time", SimpleNamespace(sleep=seconds.append))
     return seconds
 
 
@@ -189,7 +191,7 @@ def test_so_is_a_failure_of_tls_or_of_a_proxy(server, auto, dead, monkeypatch):
 
 
 def test_so_is_a_host_that_connects_and_says_nothing(server, auto, monkeypatch):
-    monkeypatch.setattr(download, "STALL_SECONDS", 0.02)
+    monkeypatch.setattr(http, "STALL_SECONDS", 0.02)
     silent = socket.create_server(("127.0.0.1", 0))
     with silent, pytest.raises(IdslabError, match="broke off"):
         auto(f"http://127.0.0.1:{silent.getsockname()[1]}/a")
@@ -205,7 +207,7 @@ def test_auto_falls_back_when_nothing_can_be_reached(server, auto, dead, waits, 
     assert auto(f"{server.url}/good") == "practice"
 
     never = threading.Event()
-    monkeypatch.setattr(download, "ANSWER_SECONDS", 0.05)
+    monkeypatch.setattr(http, "ANSWER_SECONDS", 0.05)
     monkeypatch.setattr(socket, "getaddrinfo", lambda *_: never.wait() and [])
     assert auto(f"{server.url}/good") == "practice"
     never.set()
@@ -263,9 +265,8 @@ def test_a_read_only_folder_serves_what_it_has(server, monkeypatch):
 def test_two_processes_fetch_at_once(server, tmp_path):
     arguments = tmp_path / "arguments"
     arguments.write_bytes(pickle.dumps((catalogue.get("nsl-kdd"), [remote(f"{server.url}/slow")])))
-    code = (
-        "import pickle, sys, idslab.data.fetch as f; f.fetch(*pickle.load(open(sys.argv[1], 'rb')))"
-    )
+    code = "import pickle, sys, idslab.data.catalogue.fetch as f; "
+    code += "f.fetch(*pickle.load(open(sys.argv[1], 'rb')))"
     both = [subprocess.Popen([sys.executable, "-c", code, arguments]) for _ in range(2)]
     assert [process.wait() for process in both] == [0, 0]
     assert on_disk() == ["a+b.txt"]

@@ -3,7 +3,7 @@
 from copy import deepcopy
 
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 
 from idslab_tools.book import glossary
 from idslab_tools.runner.lessons import read_notebook

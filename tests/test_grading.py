@@ -14,8 +14,8 @@ import homework
 import nbformat
 import psutil
 import pytest
-from conftest import BIN, ROOT, command, idslab_command, stored_notebooks, succeeds, until
 from courses import by_hand, grades, make_course, notes, table, zipped
+from helpers import BIN, ROOT, command, idslab_command, stored_notebooks, succeeds, until
 from homework import RIGHT, Copy
 
 import idslab
@@ -23,7 +23,7 @@ from idslab.errors import IdslabError
 from idslab_tools.batch.course import open_course
 from idslab_tools.batch.handouts import write_handouts
 from idslab_tools.batch.plan import read_plan
-from idslab_tools.batch.run import run_batch
+from idslab_tools.commands.batch import run_batch
 from idslab_tools.marking import mark as marking
 from idslab_tools.marking.term import write_term
 from idslab_tools.runner import lessons

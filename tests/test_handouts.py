@@ -5,14 +5,14 @@ import shutil
 import homework
 import nbformat
 import pytest
-from conftest import ROOT
 from courses import grades, make_course, zipped
+from helpers import ROOT
 from homework import RIGHT, Copy
 
 from idslab.errors import IdslabError
 from idslab_tools.batch.plan import read_plan
-from idslab_tools.batch.run import run_batch
 from idslab_tools.build import build
+from idslab_tools.commands.batch import run_batch
 from idslab_tools.runner.lessons import read_notebook
 
 

@@ -5,11 +5,11 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import invoke
+from helpers import invoke
 
 import idslab
-from idslab.data.tools import is_named, layouts
-from idslab_files import text
+from idslab.data.known_columns import is_named, layouts
+from idslab_files.formats import delimited
 
 ROWS = 400
 
@@ -51,7 +51,7 @@ def test_a_mark_of_the_row_is_known_by_its_values(kind, seed):
 @pytest.mark.parametrize("kind", ["counter", "clock", "hash"])
 @pytest.mark.parametrize("form", [{}, {"sep": ";", "decimal": ","}], ids=["plain", "semicolons"])
 def test_also_across_blocks_and_files(save, monkeypatch, kind, form):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 4000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 4000)
     paths = [save(table_with("zq", MARKS[kind], n, 1200), f"{n}.csv", **form) for n in range(2)]
     assert list(idslab.load(paths, label="label").features) == ["pkts"]
 
@@ -75,7 +75,7 @@ MEASURES = {
 @pytest.mark.parametrize("ascending", [True, False])
 @pytest.mark.parametrize("kind", MEASURES)
 def test_a_table_sorted_by_a_measurement_keeps_it(save, monkeypatch, kind, ascending):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 9000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 9000)
     name, make = MEASURES[kind]
     table = table_with(name, make, rows=1500).sort_values(name, ascending=ascending)
     assert name in idslab.load(save(table), label="label").features

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from bs4 import BeautifulSoup
-from conftest import ROOT, simulated
+from helpers import ROOT, simulated
 
 from idslab.course import lesson as course
 from idslab.course import parameters

@@ -17,7 +17,7 @@ import pandas as pd
 import pytest
 import results_page
 from click.testing import CliRunner
-from conftest import ROOT, command, idslab_command, stored_notebooks, succeeds
+from helpers import ROOT, command, idslab_command, stored_notebooks, succeeds
 from nbformat.v4 import new_code_cell, new_notebook
 
 from idslab.data import catalogue

@@ -5,7 +5,7 @@ from pathlib import Path
 import nbformat
 import pytest
 from bs4 import BeautifulSoup
-from conftest import idslab_command, small_notebook, succeeds
+from helpers import idslab_command, small_notebook, succeeds
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from idslab_tools.runner.html import to_html

@@ -11,7 +11,7 @@ import dpkt
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import BIN, until
+from helpers import BIN, until
 from logs import (
     FLOWS,
     LOG,
@@ -29,11 +29,12 @@ from logs import (
 import idslab
 from idslab.data import recent, stream
 from idslab.data.meter import SYN
-from idslab.data.opening import open_files
-from idslab.data.traffic import START, Packet
+from idslab.data.simulated.traffic import START, Packet
+from idslab.data.sources import open_files
 from idslab.events import QUIET
-from idslab_files import Pipe, pipe
-from idslab_tools.commands import detect, live, reading
+from idslab_files import Pipe
+from idslab_files.live import pipe
+from idslab_tools.commands import checked_input, detect, stdin
 
 posix = pytest.mark.skipif(os.name != "posix", reason="needs signals and named pipes")
 
@@ -146,7 +147,7 @@ def test_an_event_is_written_once_it_has_been_quiet(then, saved, tmp_path, monke
     events = tmp_path / "events.csv"
     options = saved / "zeek", [str(named)], tmp_path / "alarms.csv", events, print
     with ThreadPoolExecutor(1) as pool, monkeypatch.context() as patch:
-        patch.setattr(live, "SIGNALS", [])  # only the main thread can heed them
+        patch.setattr(stdin, "SIGNALS", [])  # only the main thread can heed them
         watch = pool.submit(detect.detect, *options)
         with named.open("w") as writer:
             writer.write(zeek_text(pd.concat([LOG[is_scan], calm])))
@@ -250,7 +251,7 @@ def test_a_second_watch_adds_to_the_first_and_destroys_nothing(saved, save, tmp_
 
 
 def test_an_empty_column_holds_up_no_row_and_is_still_refused(saved, monkeypatch, in_scraps):
-    monkeypatch.setattr(reading, "LOOK_AHEAD", 150)
+    monkeypatch.setattr(checked_input, "LOOK_AHEAD", 150)
     in_scraps(4000)
     done = run("detect", saved / "zeek", "-", given=zeek_text(LOG.assign(resp_pkts=None)))
     assert 150 <= done.stdout.count("\n") - 1 < len(LOG) and done.exit_code == 1

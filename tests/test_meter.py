@@ -8,11 +8,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from idslab.data import catalogue, fetch, stream, traffic
+from idslab.data import catalogue, stream
 from idslab.data.captures import packets_of
+from idslab.data.catalogue import fetch
 from idslab.data.meter import ACK, CONTEXT, FIN, FLAGS, RST, SYN, TCP, assign_flows, to_flows
+from idslab.data.simulated import traffic
+from idslab.data.simulated.traffic import START, UDP, Packet
 from idslab.data.stream import Meter
-from idslab.data.traffic import START, UDP, Packet
 from idslab.errors import IdslabError
 
 CLIENT, SERVER = ("192.0.2.9", 50000), ("192.0.2.1", 80)

@@ -15,9 +15,11 @@ from hypothesis import strategies as st
 
 import idslab
 from idslab import portable
-from idslab.data import attempts, catalogue, common, recent, tools, traffic, variants
+from idslab.data import attempts, catalogue, common, known_columns, recent
+from idslab.data.simulated import traffic
 from idslab.data.splits import TEST
 from idslab.errors import IdslabError
+from idslab.portable import augment
 from idslab_tools.cli import main
 
 # One look-up and one web request, as each meter writes them. The request has 4 packets out with
@@ -234,8 +236,10 @@ def test_the_recent_past_knows_no_address_no_later_flow_and_no_other_recording()
 
 
 def test_the_reader_is_told_of_every_common_column():
-    assert set(tools.layouts()["common"].features) == {*common.FEATURES, *recent.COLUMNS}
-    assert {x for meter in common.METERS.values() for x in meter["layouts"]} <= set(tools.layouts())
+    assert set(known_columns.layouts()["common"].features) == {*common.FEATURES, *recent.COLUMNS}
+    assert {x for meter in common.METERS.values() for x in meter["layouts"]} <= set(
+        known_columns.layouts()
+    )
 
 
 @pytest.fixture
@@ -292,7 +296,7 @@ def test_a_variant_is_possible_traffic_with_the_same_label(label):
     flows["duration"] *= 100
     before, rng = flows.copy(), np.random.default_rng(0)
     for _ in range(30):
-        told = variants.variant(flows, ["Benign"], rng)
+        told = augment.variant(flows, ["Benign"], rng)
         assert set(told["label"]) == {label} and not told.isna().any(axis=None)
         assert (told[["duration", *common.COUNTS]] >= 0).all(axis=None)
         assert not told["bytes_back"][told["packets_back"] == 0].any()

@@ -11,7 +11,7 @@ from sklearn.model_selection import cross_validate
 from sklearn.tree import DecisionTreeClassifier
 
 import idslab
-from idslab.data import catalogue, simulated, tools
+from idslab.data import catalogue, known_columns, simulated
 from idslab.data.classes import choose_benign
 from idslab.errors import IdslabError
 from idslab_tools.cli import main
@@ -112,11 +112,13 @@ def test_the_command_keeps_the_names_in_the_files(tmp_path):
 @pytest.mark.parametrize("name", [*catalogue.datasets(), catalogue.NETWORKS])
 def test_simulated_and_the_meter_survive_any_route(name):
     flows = idslab.load(name, "binary", "practice", max_rows=100)
-    meter = tools.layouts()[flows.report.layout].meter
+    meter = known_columns.layouts()[flows.report.layout].meter
     for route in TABLE_ROUTES.values():
         X = route(flows.features)
         detector = tree().fit(X, flows.labels)
-        assert detector.simulated_ and tools.layouts()[detector.origin_.layout].meter == meter
+        assert (
+            detector.simulated_ and known_columns.layouts()[detector.origin_.layout].meter == meter
+        )
     assert tree().fit(flows.features.to_numpy(), flows.labels).simulated_
     assert idslab.clean(X.assign(kind=flows.labels), label="kind").report.source == "practice"
 

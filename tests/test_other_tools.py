@@ -11,15 +11,15 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import simulated
+from helpers import simulated
 from pandas.testing import assert_frame_equal
 from sklearn.tree import DecisionTreeClassifier
 from xopen import xopen
 
 import idslab
-from idslab.data import catalogue, tools
+from idslab.data import catalogue, known_columns
 from idslab.data.columns import match_columns
-from idslab.data.opening import raw_files
+from idslab.data.sources import raw_files
 from idslab.errors import IdslabError
 from idslab_files import fold, match
 
@@ -101,7 +101,7 @@ def test_cicflowmeters_other_spellings(save, spell):
     assert flows.report.dataset is None and list(flows.features) == list(
         map(spell, CORRECTED.features)
     )
-    unlike = tools.withheld("capture", flows.report.layout, CORRECTED.features)
+    unlike = known_columns.withheld("capture", flows.report.layout, CORRECTED.features)
     assert {"SYN Flag Count", "FWD Init Win Bytes"} < set(unlike) and len(unlike) == 14
     alike = [name for name in CORRECTED.features if name not in unlike]
     assert match_columns(CORRECTED.features, flows.features).items() >= {
@@ -128,7 +128,7 @@ def test_the_two_releases_never_match_by_their_words():
     original = catalogue.get("cicids2017").releases[0]
     assert "Total Fwd Packets" not in match_columns(original.features, CORRECTED.features)
     with pytest.raises(IdslabError, match="don't mean the same"):
-        tools.check_same_meter(original.name, "capture")
+        known_columns.check_same_meter(original.name, "capture")
 
 
 def test_ipfix_and_netflow_names_are_one(save):

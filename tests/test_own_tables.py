@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from conftest import simulated
+from helpers import simulated
 from sklearn.tree import DecisionTreeClassifier
 
 import idslab
 from idslab.errors import IdslabError
-from idslab_files import text
+from idslab_files.formats import delimited
 from idslab_tools.cli import main
 
 MEASURES = ["dur", "bytes", "proto"]
@@ -120,7 +120,7 @@ def test_a_tools_columns(load, tool, features, context):
 
 @pytest.mark.parametrize("size", [60, 97, 10**6])
 def test_nfdumps_footer_is_no_flow(load, size, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", size * 10)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", size * 10)
     content = flows().to_csv(index=False) + "Summary\nflows,bytes,packets,avg_bps\n60,1,2,3\n"
     assert load(content * 2).report.files == {"flows.csv": 120}
 
@@ -175,7 +175,7 @@ def test_a_field_of_a_flow_stays_even_if_it_gives_the_label(load, name):
 
 
 def test_a_column_that_once_misses_the_label_stays(load, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 300)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 300)
     assert "x" in load(flows(x=[1, 2, 3] * 19 + [2, 1, 1])).features
 
 

@@ -9,7 +9,7 @@ import zipfile
 import pandas as pd
 import pytest
 import yaml
-from conftest import ROOT, command, stored_notebooks, succeeds
+from helpers import ROOT, command, stored_notebooks, succeeds
 from packaging.requirements import Requirement
 
 CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}

@@ -6,7 +6,7 @@ from collections import defaultdict
 from functools import cache
 
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 
 FOLDERS = ["idslab", "idslab_files", "idslab_tools", "scripts", "benchmarks", "notebooks/src"]
 SEQUENCES = (ast.List, ast.ListComp, ast.Tuple, ast.JoinedStr)

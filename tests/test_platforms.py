@@ -10,7 +10,7 @@ from importlib.metadata import distribution
 import make_venv
 import nbformat
 import pytest
-from conftest import BIN, ROOT, command, missing, small_notebook, succeeds
+from helpers import BIN, ROOT, command, missing, small_notebook, succeeds
 from nbformat.v4 import new_code_cell, new_notebook
 from packaging.requirements import Requirement
 from test_lessons import printed, run_quick

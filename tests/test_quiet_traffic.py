@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT, invoke, simulated
+from helpers import ROOT, invoke, simulated
 
 import idslab
 from idslab.data.harmless import plainly_hostile

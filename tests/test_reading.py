@@ -10,13 +10,14 @@ import numpy as np
 import pandas as pd
 import pytest
 from click.testing import CliRunner
-from conftest import command, simulated
+from helpers import command, simulated
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 import idslab
 from idslab.data import catalogue
 from idslab.errors import IdslabError
-from idslab_files import files, text
+from idslab_files import paths
+from idslab_files.formats import delimited
 from idslab_tools.cli import main
 
 
@@ -93,7 +94,7 @@ def test_block_boundaries_change_nothing(save, monkeypatch):
     table = own_table(400)
     table.loc[::7, "proto"] = "two\nlines"
     whole = idslab.load(save(table), label="Verdict")
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 200)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 200)
     assert_same(idslab.load(save(table), label="Verdict"), whole)
     assert whole.features["bytes"].tolist() == table["bytes"].tolist()
 
@@ -109,7 +110,7 @@ def test_every_dash_gives_one_label(save, dash):
 
 @pytest.mark.parametrize("form", [bytes, gzip.compress, lambda x: b"A title\n" + x])
 def test_the_published_dash_is_read_wherever_a_block_ends(form, save, monkeypatch):
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 9001)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 9001)
     table = simulated("cicids2017", 300).assign(Label="Web Attack – XSS")
     flows = idslab.load(save(form(text_of(table).encode("cp1252"))), keep_repeats=True)
     assert flows.report.classes_read == {"Web Attack - XSS": 300}
@@ -352,7 +353,7 @@ def test_cut_off_containers(save, tmp_path):
 
 
 def test_unpacked_size_is_limited(save, monkeypatch):
-    monkeypatch.setattr(files, "MAX_UNPACKED_BYTES", 10_000)
+    monkeypatch.setattr(paths, "MAX_UNPACKED_BYTES", 10_000)
     with pytest.raises(IdslabError, match="unpacks to more"):
         idslab.load(save(gzip.compress(TEXT.encode() * 100), "a.csv.gz"), label="Verdict")
 

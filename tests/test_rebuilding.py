@@ -6,7 +6,7 @@ import pytest
 from homework import RIGHT, Copy
 
 from idslab_tools.marking.rebuild import rebuild
-from idslab_tools.marking.recognise import lesson_of
+from idslab_tools.marking.which_lesson import lesson_of
 from idslab_tools.marking.work import read_cells, role
 from idslab_tools.runner import lessons
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 import torch
-from conftest import ROOT
+from helpers import ROOT
 from sklearn.utils.class_weight import compute_sample_weight
 from torch import nn
 from torch.nn import functional as F

@@ -10,7 +10,7 @@ import psutil
 import pytest
 from bs4 import BeautifulSoup
 from click.testing import CliRunner
-from conftest import BIN, idslab_command, is_gone, small_notebook, stored_notebooks, succeeds, until
+from helpers import BIN, idslab_command, is_gone, small_notebook, stored_notebooks, succeeds, until
 
 from idslab.course.parameters import from_text
 from idslab.errors import IdslabError

@@ -8,7 +8,7 @@ import zipfile
 import numpy as np
 import pandas as pd
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 from logs import (
     FLOWS,
     LABELS,
@@ -28,7 +28,8 @@ from idslab.data.attempts import attempts
 from idslab.data.networks import open_portable
 from idslab.errors import IdslabError
 from idslab.events import find_events
-from idslab_files import spool, text
+from idslab_files import spool
+from idslab_files.formats import delimited
 
 
 @pytest.fixture(scope="module")
@@ -41,7 +42,7 @@ def little_room(monkeypatch):
     """So that two hundred rows are read in several blocks, and sorted on disk."""
     monkeypatch.setattr(spool, "RUN", 70)
     monkeypatch.setattr(spool, "SLICE", 16)
-    monkeypatch.setattr(text, "BLOCK_CHARACTERS", 8000)
+    monkeypatch.setattr(delimited, "BLOCK_CHARACTERS", 8000)
 
 
 def alarms(saved, *files):

@@ -12,9 +12,10 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 import idslab
 from idslab.course import lesson as course
-from idslab.course.marks import STAMP
-from idslab.data import catalogue, practice, simulated
+from idslab.course.simulated_stamp import STAMP
+from idslab.data import catalogue, simulated
 from idslab.data.captures import capture_files
+from idslab.data.simulated import practice
 from idslab_tools.cli import main
 
 ROUTES = {

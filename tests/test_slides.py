@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import nbformat
 import pandas as pd
 import pytest
-from conftest import idslab_command, missing, succeeds
+from helpers import idslab_command, missing, succeeds
 from matplotlib.image import imread
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook, new_output
 

@@ -5,10 +5,10 @@ import re
 
 import pandas as pd
 import pytest
-from conftest import ROOT
+from helpers import ROOT
 
 from idslab.data.clean import clean
-from idslab.data.opening import open_files
+from idslab.data.sources import open_files
 from idslab_files import Source
 
 TABLE = pd.DataFrame(

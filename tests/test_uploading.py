@@ -7,7 +7,7 @@ import pytest
 from courses import make_course
 
 from idslab.errors import IdslabError
-from idslab_tools.marking.exercises import Exercise
+from idslab_tools.marking.exercise_marks import Exercise
 from idslab_tools.marking.grades import Grade
 from idslab_tools.marking.on_platform import hold_back_changed
 from idslab_tools.marking.reports import write_keeping_edits

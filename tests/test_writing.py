@@ -9,7 +9,7 @@ from threading import Barrier
 
 import pandas as pd
 import pytest
-from conftest import invoke
+from helpers import invoke
 
 import idslab
 from idslab.data.captures import capture_files

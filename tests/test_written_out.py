@@ -16,7 +16,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
-from conftest import ROOT
+from helpers import ROOT
 from numpy.testing import assert_allclose, assert_array_equal
 from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import MinMaxScaler
@@ -24,9 +24,10 @@ from torch import nn
 from torch.testing import assert_close
 
 import idslab
-from idslab.data import catalogue, plain_cleaning, practice, traffic
+from idslab.data import catalogue, plain_cleaning
 from idslab.data.ramps import tree_edges
 from idslab.data.recent import FLOWS, SECONDS
+from idslab.data.simulated import practice, traffic
 from idslab.data.splits import TEST, TRAIN, split
 from idslab.models.lm_network import TanhNetwork
 from idslab.models.lm_optimiser import Settings

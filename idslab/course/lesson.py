@@ -15,12 +15,12 @@ from matplotlib.axes import Axes
 from pooch import file_hash
 from threadpoolctl import threadpool_limits
 
-from idslab.course import exercises, marks, parameters, provenance
+from idslab.course import exercises, parameters, provenance, simulated_stamp
 from idslab.data import catalogue, simulated
 from idslab.data.flows import Flows
 from idslab.data.harmless import choose_benign
 from idslab.data.load import load, schemes_of
-from idslab.data.opening import check_paths, raw_files, settle_source
+from idslab.data.sources import check_paths, raw_files, settle_source
 from idslab.errors import IdslabError
 from idslab.evaluation import plots
 from idslab.resources import return_freed_memory, usable_cpus
@@ -197,7 +197,7 @@ def start(
     plots.use_style()
     if source == "practice":
         simulated.note()
-    marks.watch()
+    simulated_stamp.watch()
     lesson = Lesson(source, size, seed, datasets, label, usual_datasets=dataset is None)
     usual = {"source": "real", "size": "class", "seed": 0, **(defaults or {})}
     values = given | settings | {"source": source}

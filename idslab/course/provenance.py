@@ -2,7 +2,8 @@
 
 import pooch
 
-from idslab.data import catalogue, fetch
+from idslab.data import catalogue
+from idslab.data.catalogue import fetch
 from idslab_files import Paths, list_paths
 
 
@@ -27,7 +28,7 @@ def checksums(
             for path in paths
         }
     if source == "practice":
-        from idslab.data import practice, traffic  # the simulators, which real data doesn't need
+        from idslab.data.simulated import practice, traffic  # real data needs neither
 
         profile = (
             practice.PROFILES / f"{dataset.name}.json" if dataset.releases else traffic.__file__

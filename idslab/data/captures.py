@@ -4,8 +4,9 @@ from pathlib import Path
 
 import pandas as pd
 
-from idslab.data import catalogue, fetch
-from idslab.data.opening import SOURCES, settle_source
+from idslab.data import catalogue
+from idslab.data.catalogue import fetch
+from idslab.data.sources import SOURCES, settle_source
 from idslab.errors import IdslabError, unknown
 from idslab_files import Paths, list_files, read_recordings
 
@@ -24,7 +25,7 @@ def capture_files(source: str = "real", progress: bool = False) -> dict[str, Pat
     if settle_source(source, [], progress=progress, captures=True) == "real":
         paths = fetch.fetch_into("captures", list(captures.values()), progress)
         return dict(zip(captures, paths, strict=True))
-    from idslab.data import traffic  # imports dpkt, which fetching doesn't need
+    from idslab.data.simulated import traffic  # imports dpkt, which fetching doesn't need
 
     return {name: traffic.stand_in(name, capture.kind) for name, capture in captures.items()}
 

@@ -9,7 +9,7 @@ import pandas as pd
 from idslab.data import catalogue
 from idslab.data.harmless import BLANK, find, sure_benign, telling_names
 from idslab.data.harmless import choose_benign as choose_benign  # saved capstones import it here
-from idslab.data.survey import one_spelling
+from idslab.data.two_pass import one_spelling
 from idslab.errors import IdslabError, unknown
 from idslab_files import Source, tidy
 

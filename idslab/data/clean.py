@@ -17,13 +17,13 @@ from idslab.data import classes as schemes
 from idslab.data.catalogue import Dataset
 from idslab.data.flows import Flows
 from idslab.data.harmless import benign_among as benign_among
-from idslab.data.opening import open_files
+from idslab.data.leaks import second_labels
 from idslab.data.report import Accounts
 from idslab.data.sampling import sample_rows
-from idslab.data.second_labels import second_labels
-from idslab.data.survey import Survey
+from idslab.data.sources import open_files
 from idslab.data.twins import fingerprints as fingerprints
 from idslab.data.twins import has_twin
+from idslab.data.two_pass import Survey
 from idslab.errors import IdslabError, unknown
 from idslab_files import Source
 

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab.data import tools
+from idslab.data import known_columns
 from idslab.errors import IdslabError
 from idslab_files import Source, fold, holds_numbers, match, to_numbers
 
@@ -34,10 +34,10 @@ def match_columns(wanted: Sequence[str], given: Iterable[str]) -> dict[str, str]
     pairs = match(wanted, given)
     if len(pairs) == len(wanted):
         return pairs
-    both = list(filter(None, map(tools.known().layout_of, (wanted, given))))
+    both = list(filter(None, map(known_columns.known().layout_of, (wanted, given))))
     if len({layout.meter for layout in both}) != 1:
         return pairs
-    unlike = tools.withheld(both[0].name, both[-1].name, wanted)
+    unlike = known_columns.withheld(both[0].name, both[-1].name, wanted)
     found = match(wanted, given, [layout.spelt for layout in both])
     return {name: other for name, other in found.items() if name in pairs or name not in unlike}
 
@@ -73,7 +73,7 @@ def _selected(X: Any, names: Sequence[str]) -> pd.DataFrame:
             f"These rows lack {len(missing)} of the {len(names)} columns that the model was "
             f"trained on: {listed}. Add them, or train on the columns that you have."
         )
-    if layout := tools.known().layout_of(header):
+    if layout := known_columns.known().layout_of(header):
         table = layout.fill(table)
     position = {name: at for at, name in enumerate(header)}
     return table.take([position[pairs[name]] for name in names], axis=1)
@@ -101,7 +101,7 @@ def is_numeric(column: pd.Series) -> bool:
     if kind.startswith("date"):
         raise IdslabError(f"Column {column.name!r} holds times, which are context. Drop it.")
     if kind in ("string", "mixed", "mixed-integer"):
-        return holds_numbers(column.astype("str"), tools.has_word(column.name, "code"))
+        return holds_numbers(column.astype("str"), known_columns.has_word(column.name, "code"))
     return kind != "categorical" and (kind != "empty" or column.dtype.kind == "f")
 
 
@@ -120,7 +120,7 @@ def exact_columns(source: Source) -> list[str]:
     """Name the columns whose letter case has a meaning."""
     layout, text = source.layout, source.columns("text")
     declared = [x for x in text if layout and layout.spelt(x) in layout.case_sensitive]
-    return declared + [name for name in text if tools.is_named(name, "exact")]
+    return declared + [name for name in text if known_columns.is_named(name, "exact")]
 
 
 def numbers_of(column: pd.Series, name: str) -> np.ndarray:

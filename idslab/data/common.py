@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab.data import tools
+from idslab.data import known_columns
 from idslab.data.times import is_day_first, read_times
 from idslab.errors import IdslabError
 from idslab_files import match, to_numbers
@@ -51,7 +51,7 @@ def common(
         return table.assign(time=read_times(table["time"], day_first=day_first))
     meter, given = _find_columns(table)
     if day_first is None and "time" in given:
-        day_first = is_day_first([given["time"]], tools.known().layout_of(list(table)))
+        day_first = is_day_first([given["time"]], known_columns.known().layout_of(list(table)))
 
     found = _ends(given) | _times(given, meter, day_first)
     found |= _amounts(given, meter, found["protocol"])
@@ -60,7 +60,8 @@ def common(
         raise IdslabError(f"These rows are each one direction of a flow. {meter['advice']}")
     flows = _sender_first(flows, given.get("history"))
 
-    wanted = [x for x in table if x in [*keep, "recording"] or tools.is_named(str(x), "label")]
+    labels = [name for name in table if known_columns.is_named(str(name), "label")]
+    wanted = [name for name in table if name in [*keep, *labels, "recording"]]
     return flows.assign(**{str(name): table[name] for name in wanted})
 
 
@@ -77,7 +78,7 @@ def timed(table: pd.DataFrame, day_first: bool | None = None) -> pd.DataFrame:
 
 def _find_columns(table: pd.DataFrame) -> tuple[dict[str, Any], Columns]:
     """Return a table's meter, and its columns under the names that `common.toml` gives them."""
-    layout = tools.known().layout_of(list(table))
+    layout = known_columns.known().layout_of(list(table))
     names = [name for name, meter in METERS.items() if layout and layout.name in meter["layouts"]]
     if not (layout and names):
         raise IdslabError(

@@ -16,7 +16,7 @@ from idslab.data.columns import (
     select_columns,
     select_table,
 )
-from idslab.data.tools import is_named
+from idslab.data.known_columns import is_named
 from idslab.data.twins import category, keeps_case
 from idslab.errors import IdslabError, unknown
 

@@ -7,7 +7,7 @@ does in a column called `is_benign`, `load` writes the answer into it: "1 (harml
 from collections.abc import Iterable
 from typing import Any
 
-from idslab.data.tools import has_word, is_named
+from idslab.data.known_columns import has_word, is_named
 from idslab.data.twins import category
 from idslab.errors import IdslabError, unknown
 

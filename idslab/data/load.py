@@ -10,7 +10,7 @@ from idslab.data.classes import scheme_names
 from idslab.data.clean import clean
 from idslab.data.flows import Flows
 from idslab.data.networks import open_networks
-from idslab.data.opening import SOURCES, open_files, raw_files, settle_source, whole_table
+from idslab.data.sources import SOURCES, open_files, raw_files, settle_source, whole_table
 from idslab.errors import IdslabError, unknown
 from idslab_files import Data, Source
 

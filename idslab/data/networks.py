@@ -8,8 +8,8 @@ import pandas as pd
 from idslab.data import catalogue, rotation
 from idslab.data.attempts import facts_of, time_order
 from idslab.data.common import CONTEXT, FEATURES, common, timed
-from idslab.data.opening import check_paths, open_files, whole_table
 from idslab.data.recent import COLUMNS, recent
+from idslab.data.sources import check_paths, open_files, whole_table
 from idslab.errors import IdslabError
 from idslab_files import File, Paths, Source, is_capture_file, list_paths
 

@@ -6,7 +6,7 @@ gives the same rows as `idslab.load("cicids2017")`. Read this file first. `idsla
 because it also reads your own files, works a block at a time, and accounts for every row. It
 doesn't call this file. So to change what it does, change one of these:
 
-- what is special to a dataset: lines of data in `datasets/NAME.toml`, which both versions read;
+- what is special to a dataset: the data in `catalogue/datasets/NAME.toml`, which both read;
 - a rule: the streaming version in `clean.py`, which each function here names. Then make the same
   change here, since a test holds the two equal.
 """
@@ -18,7 +18,7 @@ import pandas as pd
 
 from idslab.data import catalogue
 from idslab.data.catalogue import Dataset
-from idslab.data.opening import raw_files
+from idslab.data.sources import raw_files
 from idslab.errors import unknown
 from idslab_files import Layout
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab.data.tools import is_named
+from idslab.data.known_columns import is_named
 from idslab_files import tidy
 
 

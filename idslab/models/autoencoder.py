@@ -10,8 +10,8 @@ from sklearn.utils.validation import validate_data
 from torch import Tensor, nn
 
 from idslab.errors import IdslabError
+from idslab.models.torch_classifier import TorchClassifier
 from idslab.models.training import (
-    TorchClassifier,
     adamw,
     in_batches,
     pick_device,

@@ -9,9 +9,9 @@ from nbformat.v4 import new_code_cell
 from idslab.errors import IdslabError
 from idslab_files import holds_work, write_files
 from idslab_tools.batch.course import RECORD, Course, keep_private, open_course, record, renumbered
-from idslab_tools.batch.files import copy_missing
 from idslab_tools.batch.plan import Plan, safe_name
 from idslab_tools.batch.roster import Roster
+from idslab_tools.batch.shipped_files import copy_missing
 from idslab_tools.runner import editions, runs
 from idslab_tools.runner.lessons import read_notebook
 from idslab_tools.runner.runs import Run

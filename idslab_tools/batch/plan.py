@@ -14,8 +14,8 @@ import yaml
 from idslab.course.parameters import read_yaml, student_seed
 from idslab.data import catalogue
 from idslab.errors import IdslabError, unknown
-from idslab_tools.batch.files import Files, list_files
 from idslab_tools.batch.roster import Roster, read_roster
+from idslab_tools.batch.shipped_files import Files, list_files
 from idslab_tools.runner import editions, lessons
 from idslab_tools.runner.runs import Run
 

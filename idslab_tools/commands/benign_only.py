@@ -12,11 +12,11 @@ import idslab
 from idslab.data import simulated
 from idslab.data.flows import Flows
 from idslab.data.harmless import plainly_hostile
+from idslab.data.repeats import copies
 from idslab.data.splits import join_twins
 from idslab.data.twins import fingerprints
 from idslab.detector import BENIGN
 from idslab.errors import IdslabError
-from idslab.repeats import copies
 from idslab.thresholds import smallest_budget, threshold_within
 from idslab_files import Source, match
 from idslab_tools.commands.flow_times import start_seconds

@@ -10,18 +10,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab import storage
+from idslab import saving
 from idslab.data import simulated
 from idslab.detector import Detector
 from idslab.errors import IdslabError
 from idslab.evaluation.scores import wilson_interval
 from idslab.progress import progress
 from idslab.thresholds import FEWEST_ABOVE, threshold_within
+from idslab_tools.commands.checked_input import Reading
 from idslab_tools.commands.flow_times import DAY, by_piece, watched
 from idslab_tools.commands.known_attacks import known_attacks
 from idslab_tools.commands.labelling import Labelling, label_column, plain_labelling, read_labelling
 from idslab_tools.commands.not_quiet import unanswered, why_not_quiet
-from idslab_tools.commands.reading import Reading
 
 BY_HAND = "Say how many flows a day this network has, with --flows-a-day."
 
@@ -54,7 +54,7 @@ def calibrate(
     detector = Detector.load(saved)
     if not detector.benign_:
         raise IdslabError("This detector has no harmless class. Train it again with --benign.")
-    storage.check_destination(out, by_copy_of=saved)
+    saving.check_destination(out, by_copy_of=saved)
     reading = Reading(detector, files, label=label, needs_label=label is not None)
     labelling = _labelling(reading, label, benign, relabel, say)
     scored = _score(reading, labelling, needs_times=not flows_a_day)
@@ -79,7 +79,7 @@ def calibrate(
     detector.simulated_ |= reading.source.simulated
     for line in [*reading.notes_on_files, *reading.remarks(), *_lines(result)]:
         say(line)
-    storage.check_destination(out, by_copy_of=saved)  # a long run leaves time to save one there
+    saving.check_destination(out, by_copy_of=saved)  # a long run leaves time to save one there
     detector.save(out)
     say(f"Saved {out}.")
     return result

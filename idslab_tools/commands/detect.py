@@ -14,9 +14,9 @@ from idslab.errors import IdslabError
 from idslab.progress import progress
 from idslab_files import Pipe, fold, list_paths
 from idslab_tools.commands import output
-from idslab_tools.commands.events import Watch
-from idslab_tools.commands.live import piped
-from idslab_tools.commands.reading import SIMULATED, Reading
+from idslab_tools.commands.checked_input import SIMULATED, Reading
+from idslab_tools.commands.event_log import Watch
+from idslab_tools.commands.stdin import piped
 
 OURS = ("file", "row", "predicted", "score")
 

@@ -13,8 +13,8 @@ from idslab.data.twins import fingerprints
 from idslab.detector import Detector
 from idslab.evaluation.scores import wilson_interval
 from idslab.progress import progress
+from idslab_tools.commands.checked_input import Reading
 from idslab_tools.commands.labelling import read_labelling
-from idslab_tools.commands.reading import Reading
 
 LEGEND = (
     "`distinct` counts identical flows once, and `low` and `high` bound that share with 95% "

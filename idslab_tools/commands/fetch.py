@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from idslab.data import catalogue
-from idslab.data.fetch import data_folder, fetch_into
+from idslab.data.catalogue.fetch import data_folder, fetch_into
 from idslab.errors import IdslabError, unknown
 from idslab_files import bring, mirror
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from idslab.data.opening import open_files
+from idslab.data.sources import open_files
 from idslab.errors import IdslabError
 from idslab_tools.commands import output
-from idslab_tools.commands.live import piped
+from idslab_tools.commands.stdin import piped
 
 
 def flows(captures: Sequence[str], out: Path | None, say: Callable[[str], None]) -> None:

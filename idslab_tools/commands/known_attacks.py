@@ -12,13 +12,13 @@ import numpy as np
 import pandas as pd
 
 import idslab
-from idslab.data import catalogue, fetch, tools
-from idslab.data.catalogue import Dataset
+from idslab.data import catalogue, known_columns
+from idslab.data.catalogue import Dataset, fetch
 from idslab.detector import Detector
 from idslab.errors import IdslabError
 from idslab_files import Data, RemoteFile
+from idslab_tools.commands.checked_input import Reading
 from idslab_tools.commands.labelling import label_column, read_labelling
-from idslab_tools.commands.reading import Reading
 
 # Recordings of each kind of attack, by the layout that they are read in.
 RECORDINGS = {
@@ -54,14 +54,14 @@ def _attacks_in(reading: Reading) -> pd.DataFrame:
 
 def _meter(detector: Detector) -> str | None:
     """Format 1 saved no layout, so there the columns must tell."""
-    layout = tools.layouts().get(detector.origin_.layout or "")
-    layout = layout or tools.known().layout_of(detector.columns_)
+    layout = known_columns.layouts().get(detector.origin_.layout or "")
+    layout = layout or known_columns.known().layout_of(detector.columns_)
     return layout.meter if layout else None
 
 
 def _recordings(detector: Detector) -> dict[str, catalogue.Capture]:
     meter, is_portable = _meter(detector), detector.origin_.layout == "common"
-    fitting = [x for x in RECORDINGS if is_portable or tools.layouts()[x].meter == meter]
+    fitting = [x for x in RECORDINGS if is_portable or known_columns.layouts()[x].meter == meter]
     return {name: catalogue.recordings()[name] for x in fitting for name in RECORDINGS[x]}
 
 
@@ -85,7 +85,7 @@ def _on_disk(folder: str, file: RemoteFile) -> Path | None:
 
 
 def _simulated(detector: Detector) -> Iterator[tuple[str, Data]]:
-    from idslab.data import practice, traffic  # they import SciPy and dpkt
+    from idslab.data.simulated import practice, traffic  # they import SciPy and dpkt
 
     kinds = {file.kind: name for name, file in _recordings(detector).items()}
     for kind, name in kinds.items():

@@ -8,7 +8,7 @@ import pandas as pd
 from idslab.data.classes import Labels
 from idslab.data.clean import drop_unlabelled
 from idslab.data.harmless import choose_benign, plainly_hostile, without_remark
-from idslab.data.tools import has_word
+from idslab.data.known_columns import has_word
 from idslab.data.twins import category
 from idslab.detector import Detector
 from idslab.errors import IdslabError

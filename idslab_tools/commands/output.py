@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from idslab_files import EXCEL_MARK, Pipe, check_replaceable, csv_text, replacing
-from idslab_tools.commands.growing import FILE_END, WATCH_END, GrowingFile, is_from_files
+from idslab_tools.commands.watch_file import FILE_END, WATCH_END, GrowingFile, is_from_files
 from idslab_tools.terminal import printable, say
 
 ROWS_ON_SCREEN = 10

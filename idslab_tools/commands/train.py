@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 import idslab
-from idslab import storage
+from idslab import saving
 from idslab.data import catalogue, simulated
 from idslab.data.clean import clean
 from idslab.data.columns import match_columns
@@ -18,22 +18,22 @@ from idslab.data.flows import Flows
 from idslab.data.harmless import choose_benign, without_remark
 from idslab.data.load import open_data
 from idslab.data.networks import open_portable
-from idslab.data.opening import open_files
+from idslab.data.repeats import copies, flows_tested
+from idslab.data.sources import open_files
 from idslab.data.splits import TEST
 from idslab.errors import IdslabError
 from idslab.evaluation import scores
 from idslab.origin import Origin
-from idslab.repeats import copies, flows_tested
 from idslab_files import Data
 from idslab_tools.commands.benign_only import fit_to_harmless, harmless_rows, label_the_rest
-from idslab_tools.commands.portable import common_block
-from idslab_tools.commands.reading import (
+from idslab_tools.commands.checked_input import (
     find_empty,
     harmless_line,
     read_only,
     reasons,
     unlike_columns,
 )
+from idslab_tools.commands.recent_past import common_block
 from idslab_tools.commands.train_portable import fit_portable
 
 
@@ -71,7 +71,7 @@ def train(
     **loading: Any,
 ) -> dict[str, Any]:
     """Train a detector, print its scores, and save it. Return what --json shows."""
-    storage.check_destination(out)
+    saving.check_destination(out)
     if benign_only and (model or balance):
         raise IdslabError("--benign-only trains an autoencoder. Leave out --model and --balance.")
     dataset = catalogue.find(data)

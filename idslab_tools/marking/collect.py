@@ -8,7 +8,6 @@ from pathlib import Path
 from idslab.errors import IdslabError
 from idslab_files import replacing, walk
 from idslab_tools.batch.course import Course
-from idslab_tools.marking.download import list_uploads
 from idslab_tools.marking.receipts import (
     AMBIGUOUS,
     ASIDE,
@@ -21,6 +20,7 @@ from idslab_tools.marking.receipts import (
     write_receipts,
 )
 from idslab_tools.marking.students import Unplaced, owners
+from idslab_tools.marking.submissions import list_uploads
 from idslab_tools.marking.versions import Entry, candidates, note_download, read_entry
 from idslab_tools.marking.work import read_cells
 

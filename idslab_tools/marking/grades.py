@@ -8,7 +8,7 @@ from nbgrader.api import Gradebook
 
 from idslab_tools.batch.course import Course
 from idslab_tools.marking.doubts import Submission
-from idslab_tools.marking.exercises import Exercise, read_exercises, share
+from idslab_tools.marking.exercise_marks import Exercise, read_exercises, share
 from idslab_tools.marking.gradebook import find_notebook
 from idslab_tools.marking.receipts import ASIDE, Receipt, how_to_choose, read_receipts, stored_cells
 from idslab_tools.marking.work import Cell, handout_owner, role

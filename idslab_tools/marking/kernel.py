@@ -15,7 +15,7 @@ from jupyter_client.manager import KernelManager
 from nbformat import NotebookNode
 from nbformat.v4 import new_output, output_from_msg
 
-from idslab.data.fetch import data_folder
+from idslab.data.catalogue.fetch import data_folder
 from idslab_tools.runner.execute import kernel_settings
 
 OUT_OF_TIME, CRASHED = "ran out of time", "could not be run"

@@ -8,7 +8,7 @@ from pathlib import Path
 from idslab_files import write_files
 from idslab_tools.batch import older_releases
 from idslab_tools.batch.course import Course
-from idslab_tools.marking.recognise import lesson_of, other_assignment
+from idslab_tools.marking.which_lesson import lesson_of, other_assignment
 from idslab_tools.marking.work import Cell, read_cells
 
 UNREADABLE, AMBIGUOUS = "could not be read", "several versions"

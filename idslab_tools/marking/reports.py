@@ -11,7 +11,7 @@ from jinja2 import Template
 from idslab_files import EXCEL_MARK, csv_text, would_lose_work, write_files
 from idslab_tools.batch.course import Course
 from idslab_tools.batch.plan import safe_name
-from idslab_tools.marking.exercises import number
+from idslab_tools.marking.exercise_marks import number
 from idslab_tools.marking.grades import Grade, max_score
 
 

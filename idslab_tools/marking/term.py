@@ -7,7 +7,7 @@ from idslab.errors import IdslabError
 from idslab_files import EXCEL_MARK, csv_text
 from idslab_tools.batch.course import Course, lock, open_course
 from idslab_tools.marking import gradebook
-from idslab_tools.marking.exercises import number
+from idslab_tools.marking.exercise_marks import number
 from idslab_tools.marking.grades import NOT_HANDED_IN, Grade, max_score
 from idslab_tools.marking.mark import collect_all, grades_with_doubts, handed_in, is_marked
 from idslab_tools.marking.reports import write_keeping_edits

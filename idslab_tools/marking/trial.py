@@ -8,7 +8,7 @@ from nbformat import NotebookNode
 
 from idslab.errors import IdslabError
 from idslab_tools.batch.course import Course
-from idslab_tools.batch.files import Files, folder_with
+from idslab_tools.batch.shipped_files import Files, folder_with
 from idslab_tools.marking.autograde import RESULT, autograde
 from idslab_tools.marking.work import Cell, role
 from idslab_tools.runner import editions

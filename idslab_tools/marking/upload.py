@@ -6,7 +6,7 @@ import re
 from idslab_files import csv_text
 from idslab_tools.batch.course import Course
 from idslab_tools.batch.roster import tidy
-from idslab_tools.marking.exercises import number
+from idslab_tools.marking.exercise_marks import number
 from idslab_tools.marking.grades import Grade
 from idslab_tools.marking.on_platform import canvas_columns, maximum, record_offers, scaled
 

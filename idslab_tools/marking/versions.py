@@ -4,10 +4,10 @@ import re
 from dataclasses import dataclass
 
 from idslab_tools.batch.course import Course
-from idslab_tools.marking.download import MAX_FILE_BYTES, Upload
 from idslab_tools.marking.receipts import Receipt, digest
-from idslab_tools.marking.recognise import lesson_of, likeliest_lesson, other_assignment
 from idslab_tools.marking.students import CANVAS
+from idslab_tools.marking.submissions import MAX_FILE_BYTES, Upload
+from idslab_tools.marking.which_lesson import lesson_of, likeliest_lesson, other_assignment
 from idslab_tools.marking.work import Cell, place
 
 

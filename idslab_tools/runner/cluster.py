@@ -10,7 +10,8 @@ from typing import Any, cast
 from distributed import Client, WorkerPlugin, as_completed, get_worker
 
 import idslab
-from idslab.data import catalogue, fetch
+from idslab.data import catalogue
+from idslab.data.catalogue import fetch
 from idslab.errors import IdslabError
 from idslab_files import list_paths
 from idslab_tools.runner.execute import GROUP, execute, stop_kernels

@@ -14,9 +14,10 @@ from nbformat import NotebookNode
 
 import idslab
 from idslab.course.provenance import checksums, full_at_hand
-from idslab.data import catalogue, fetch
+from idslab.data import catalogue
 from idslab.data.captures import capture_files
-from idslab.data.opening import open_files, settle_source
+from idslab.data.catalogue import fetch
+from idslab.data.sources import open_files, settle_source
 from idslab_files import check_replaceable, write_files
 from idslab_tools.runner import editions
 from idslab_tools.runner.html import SIGNATURE

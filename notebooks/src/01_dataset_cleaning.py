@@ -375,7 +375,7 @@ flows.report
 # `load` itself runs the versions in `idslab/data/clean.py`, which work a block of rows at a time.
 #
 # Both take what is special to this dataset from lines of data, in
-# `idslab/data/datasets/cicids2017.toml`. So this is where you would change each repair:
+# `idslab/data/catalogue/datasets/cicids2017.toml`. So this is where you would change each repair:
 #
 # | Repair | Its data, in the `.toml` file | Its rule, in `clean.py` |
 # |---|---|---|

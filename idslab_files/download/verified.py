@@ -5,8 +5,8 @@ from pathlib import Path
 
 from pooch import file_hash
 
+from idslab_files.download.remote import RemoteFile
 from idslab_files.errors import IdslabError
-from idslab_files.remote import RemoteFile
 
 
 def verified_paths(folder: Path, files: Sequence[RemoteFile], progress: bool = False) -> list[Path]:
@@ -25,7 +25,7 @@ def verified_paths(folder: Path, files: Sequence[RemoteFile], progress: bool = F
     hosts: dict[str, bool] = {}
     for file, path in zip(files, paths, strict=True):
         if not path.exists():
-            from idslab_files.obtain import obtain  # imports requests
+            from idslab_files.download.obtain import obtain  # imports requests
 
             obtain(file, path, hosts, progress)
     return paths

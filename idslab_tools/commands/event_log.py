@@ -9,9 +9,9 @@ import pandas as pd
 from idslab.errors import IdslabError
 from idslab.events import Event, Events, describe
 from idslab_files import Sorter
-from idslab_tools.commands.clock import LogClock
+from idslab_tools.commands.checked_input import Reading
+from idslab_tools.commands.log_clock import LogClock
 from idslab_tools.commands.output import Write
-from idslab_tools.commands.reading import Reading
 
 SHOWN = 10
 AT_ONCE = 5000  # events that are explained together

@@ -10,13 +10,14 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idslab_files import typed, values
+from idslab_files.columns import cell_types
+from idslab_files.columns.layouts import Known, Layout
+from idslab_files.columns.names import fold, match, tidy
+from idslab_files.columns.numbers import is_number_like
 from idslab_files.errors import IdslabError
-from idslab_files.files import File
-from idslab_files.header import text_sheet
-from idslab_files.layouts import Known, Layout
-from idslab_files.names import fold, match, tidy
-from idslab_files.numbers import is_number_like
+from idslab_files.formats import dataframes
+from idslab_files.formats.header import text_sheet
+from idslab_files.paths import File
 from idslab_files.sheet import NotFlowsError, Sheet
 
 OWN = "a table of your own"
@@ -32,7 +33,7 @@ class Table:
     layout: Layout | None = None
     label: str | None = None
     label_of_all: str | None = None  # where the file's name is the label
-    counts: dict[str, values.Counts] = field(default_factory=dict)  # of the first rows
+    counts: dict[str, cell_types.Counts] = field(default_factory=dict)  # of the first rows
     marks: str = "."  # for decimals and thousands
     simulated: bool = False
     other_events: Counter[str] = field(default_factory=Counter)  # rows that were no flows
@@ -53,10 +54,10 @@ def open_sheet(file: File, wanted: list[str], known: Known) -> Sheet:
     with file.open_bytes() as stream:
         start = stream.read(200)
     if start.startswith(b"PAR1"):
-        return typed.parquet_sheet(file)
+        return dataframes.parquet_sheet(file)
     file = replace(file, cp1252_phrases=known.cp1252_phrases)
     if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
-        from idslab_files.json_lines import json_sheet
+        from idslab_files.formats.json_lines import json_sheet
 
         return json_sheet(file, known)
     declared = [layout.footer for layout in known.layouts if layout.footer]
@@ -82,7 +83,7 @@ def recognise(sheet: Sheet, label: str | None, needs_label: bool, known: Known) 
         raise NotFlowsError(_why_no_label(table, label))
     for at, name in enumerate(table.names):
         column = pa.array([row[at] for row in sheet.head], pa.string())
-        table.counts[name] = values.count(column, sheet.separator)
+        table.counts[name] = cell_types.count(column, sheet.separator)
     table.simulated = any(row[0].endswith(known.watermark) for row in sheet.head[:1])
     table.simulated |= bool(sheet.flows) and sheet.name.startswith("simulated-")  # a capture's mark
     table.sheet = replace(sheet, head=[])  # over a folder of files they would add up to gigabytes

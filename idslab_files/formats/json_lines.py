@@ -13,10 +13,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from idslab_files import typed
+from idslab_files.columns.layouts import Known
 from idslab_files.errors import IdslabError
-from idslab_files.files import File
-from idslab_files.layouts import Known
+from idslab_files.formats import dataframes
+from idslab_files.paths import File
 from idslab_files.sheet import MAX_COLUMNS, Cells, NotFlowsError, Sheet
 
 LINES = 20_000  # in a block
@@ -31,9 +31,9 @@ def json_sheet(file: File, known: Known) -> Sheet:
             yield [block[name] if name in block else pa.nulls(rows) for name in names]
 
     def more(rest: File) -> Cells:
-        return typed.cells_of(file.name, names, partial(blocks, rest))
+        return dataframes.cells_of(file.name, names, partial(blocks, rest))
 
-    return replace(typed.sheet_of(file.name, names, count, partial(blocks, file)), more=more)
+    return replace(dataframes.sheet_of(file.name, names, count, partial(blocks, file)), more=more)
 
 
 def _survey(file: File, known: Known) -> tuple[list[str], int]:
@@ -76,7 +76,7 @@ def _blocks(file: File, size: int) -> Iterator[tuple[int, Columns]]:
         if columns is None:
             records = [_record(line, number, file.name) for number, line in block.items()]
             table = pd.DataFrame(records, dtype=object)
-            columns = {name: typed.array_of(column) for name, column in table.items()}
+            columns = {name: dataframes.array_of(column) for name, column in table.items()}
         yield len(block), columns
 
 

@@ -9,12 +9,12 @@ from dataclasses import replace
 from itertools import islice
 from typing import NamedTuple
 
+from idslab_files.columns.names import fold
+from idslab_files.columns.numbers import is_number_like
 from idslab_files.errors import IdslabError
-from idslab_files.files import MAX_LINE_LENGTH, File
-from idslab_files.names import fold
-from idslab_files.numbers import is_number_like
+from idslab_files.formats.delimited import Dialect, Footers, without_footers
+from idslab_files.paths import MAX_LINE_LENGTH, File
 from idslab_files.sheet import HEAD_ROWS, Cells, NotFlowsError, Sheet
-from idslab_files.text import Dialect, Footers, without_footers
 
 SEPARATORS = ",;\t| "
 Rows = list[tuple[int, list[str]]]  # each row, with the number of lines up to its end

@@ -12,11 +12,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from idslab.data.phrases import in_words
+from idslab.data.known_columns import is_named, known
 from idslab.data.times import is_day_first, read_times
-from idslab.data.tools import is_named, known
 from idslab.detector import Detector
 from idslab.errors import IdslabError
+from idslab.events.wording import in_words
 
 QUIET = 900  # seconds
 SECOND = 1e6
@@ -216,7 +216,7 @@ def _keep_flows(events: list[Event], alarms: pd.DataFrame) -> None:
 
 
 def find_names(columns: Iterable[str]) -> dict[str, str]:
-    """Find the columns that say who, whom, which port and when, by what `tools.toml` calls them."""
+    """Find the columns that say who, whom, which port and when, by their names."""
     kinds = ["source", "destination", "destination_port", "start", "time"]
     return {kind: name for name in list(columns)[::-1] for kind in kinds if is_named(name, kind)}
 

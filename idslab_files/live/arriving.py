@@ -15,16 +15,16 @@ from typing import IO
 import pandas as pd
 import pyarrow as pa
 
-from idslab_files import pipe as pipes
+from idslab_files.columns.layouts import Known, Meter
 from idslab_files.errors import IdslabError
-from idslab_files.files import File, undecodable_part
-from idslab_files.layouts import Known, Meter
-from idslab_files.packets.captures import packets_arriving
+from idslab_files.formats.dataframes import frame_sheet
+from idslab_files.live import pipe as pipes
+from idslab_files.live.pipe import Pipe
 from idslab_files.packets.pcap import is_capture
-from idslab_files.pipe import Pipe
-from idslab_files.recognise import open_sheet
+from idslab_files.packets.recordings import packets_arriving
+from idslab_files.paths import File, undecodable_part
 from idslab_files.sheet import NotFlowsError, Sheet
-from idslab_files.typed import frame_sheet
+from idslab_files.table import open_sheet
 
 FIELDS = b"#fields\t"  # begins the line that names the columns of a Zeek log
 MOST_UNREADABLE = 100  # lines in one round. With more, this is not the table that it began as

@@ -10,10 +10,10 @@ from pathlib import Path
 from idslab.errors import IdslabError
 from idslab_files import check_replaceable, holds_work, write_files
 from idslab_tools.batch.course import BATCH_FORMAT, Course, lock
-from idslab_tools.batch.files import folder_with
 from idslab_tools.batch.handouts import course_of, handout_path, write_handouts
 from idslab_tools.batch.plan import Plan, read_plan
 from idslab_tools.batch.report import write_report
+from idslab_tools.batch.shipped_files import folder_with
 from idslab_tools.marking.trial import check_full_marks
 from idslab_tools.runner import editions, runs
 from idslab_tools.runner.links import link_pages

@@ -21,7 +21,7 @@ from idslab.data.twins import category
 from idslab.errors import IdslabError
 from idslab.models.lm_network import TanhNetwork
 from idslab.origin import Origin
-from idslab.trained import TrainedDetector
+from idslab.trained_detector import TrainedDetector
 from idslab_files import check_replaceable, replacing
 
 D = TypeVar("D", bound=TrainedDetector)

@@ -1,4 +1,4 @@
-"""A flow's values in words, such as "3 packets sent". `phrases.toml` has each column's phrase."""
+"""A flow's values in words, such as "3 packets sent". `wording.toml` has each column's phrase."""
 
 import tomllib
 from collections.abc import Callable, Sequence
@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from idslab.data import tools
+from idslab.data import known_columns
 from idslab.data.columns import match_columns, select_columns
 
 METERS = tomllib.loads(Path(__file__).with_suffix(".toml").read_text(encoding="utf-8"))
@@ -16,7 +16,7 @@ UNITS = {"h": 3600, "min": 60, "s": 1, "ms": 1e-3, "µs": 1e-6}
 
 def in_words(flows: pd.DataFrame, names: Sequence[str]) -> Callable[[int, int], str]:
     """Return a function that words one cell, given its row and its column's place in `names`."""
-    layout = tools.known().layout_of(list(flows))
+    layout = known_columns.known().layout_of(list(flows))
     phrases: dict[str, str] = {}
     for meter in METERS.values():
         if layout and layout.name in meter["layouts"]:

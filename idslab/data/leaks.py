@@ -7,7 +7,7 @@ import pandas as pd
 
 from idslab.data.columns import exact_columns
 from idslab.data.harmless import BLANK, benign_among
-from idslab.data.tools import has_word
+from idslab.data.known_columns import has_word
 from idslab.data.twins import category
 from idslab_files import Source
 

@@ -13,15 +13,15 @@ import pandas as pd
 from idslab.data.columns import match_columns, select_columns
 from idslab.data.common import CONTEXT, FEATURES
 from idslab.data.direction import Direction
-from idslab.data.opening import open_files
+from idslab.data.known_columns import check_same_meter, withheld
+from idslab.data.sources import open_files
 from idslab.data.times import is_day_first, read_times
-from idslab.data.tools import check_same_meter, withheld
 from idslab.detector import MANY, Detector
 from idslab.errors import IdslabError
 from idslab.events import microseconds, time_column
 from idslab.origin import Origin, empty_among, refuse_empty
 from idslab_files import Data, Pipe, Source, without_waiting
-from idslab_tools.commands.portable import (
+from idslab_tools.commands.recent_past import (
     Blocks,
     common_block,
     with_past_so_far,

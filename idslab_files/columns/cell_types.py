@@ -9,7 +9,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idslab_files import numbers
+from idslab_files.columns import numbers
 from idslab_files.errors import IdslabError
 
 Counts = Counter[str]  # how many of a column's cells are of each kind

@@ -9,14 +9,14 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
+from idslab_files.columns.layouts import Meter
 from idslab_files.errors import IdslabError
-from idslab_files.files import File
-from idslab_files.layouts import Meter
 from idslab_files.packets.pcap import BLOCK_BYTES
+from idslab_files.paths import File
 from idslab_files.sheet import BLOCK_CELLS, HEAD_ROWS, NotFlowsError, Sheet
 
 if TYPE_CHECKING:
-    from idslab_files.packets.captures import Recording
+    from idslab_files.packets.recordings import Recording
 
 Blocks = Callable[[int], Iterator[list[pa.Array]]]  # rows in a block -> each block's columns
 

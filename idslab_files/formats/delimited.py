@@ -9,9 +9,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow import csv
 
-from idslab_files import numbers
+from idslab_files.columns import numbers
 from idslab_files.errors import IdslabError
-from idslab_files.files import MAX_LINE_LENGTH, File, check_size
+from idslab_files.paths import MAX_LINE_LENGTH, File, check_size
 
 BLOCK_CHARACTERS = 3_000_000
 Footers = Mapping[str, int]  # the line that opens each tool's summary, and that summary's length

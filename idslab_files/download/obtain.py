@@ -10,9 +10,9 @@ import pooch
 from tqdm import tqdm
 from urllib3.util import parse_url
 
-from idslab_files import download
+from idslab_files.download import http
+from idslab_files.download.remote import RemoteFile, UnavailableError, offline
 from idslab_files.errors import IdslabError
-from idslab_files.remote import RemoteFile, UnavailableError, offline
 
 pooch.get_logger().setLevel("WARNING")  # we say ourselves what is being fetched
 
@@ -49,7 +49,7 @@ def obtain(file: RemoteFile, path: Path, hosts: dict[str, bool], progress: bool)
     for url in urls:
         host = urlsplit(url).netloc.rpartition("@")[2]  # without a mirror's password
         if host not in hosts:
-            hosts[host] = download.reachable(url)
+            hosts[host] = http.reachable(url)
         failure = _retrieve(url, file, path, progress) if hosts[host] else "did not answer"
         if not failure:
             return
@@ -72,10 +72,10 @@ def obtain(file: RemoteFile, path: Path, hosts: dict[str, bool], progress: bool)
 def _retrieve(url: str, file: RemoteFile, path: Path, progress: bool) -> str:
     """Download one URL to `path`. Return why that failed, or "" if it didn't."""
     try:
-        with closing(download.chunks(url)) as chunks:
+        with closing(http.chunks(url)) as chunks:
             if save(chunks, file, path, progress):
                 return ""
-    except download.DownloadError as reason:
+    except http.DownloadError as reason:
         return str(reason)
     return "sent bytes that don't match the checksum, as a network's sign-in page would"
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 import pandas as pd
 
-from idslab.data import catalogue, fetch, simulated, tools
+from idslab.data import catalogue, known_columns, simulated
+from idslab.data.catalogue import fetch
 from idslab.data.columns import as_categories, exact_columns
 from idslab.errors import IdslabError, unknown
 from idslab.resources import free_memory
@@ -28,7 +29,7 @@ def open_files(
         label = str(label)  # a DataFrame's columns may be numbered
     if not isinstance(what, pd.DataFrame | Pipe):
         check_paths(what)
-    source = open_source(what, tools.known(), label, keep, needs_label, thorough)
+    source = open_source(what, known_columns.known(), label, keep, needs_label, thorough)
     if thorough:
         for name in keep:
             if not source.find(name):
@@ -79,12 +80,12 @@ def raw_files(
     """Return the paths of a catalogue dataset's files, as they are before any cleaning."""
     dataset = catalogue.get(name)
     if source == "practice" and dataset.name == catalogue.NETWORKS:
-        from idslab.data import traffic  # imports dpkt, which real data doesn't need
+        from idslab.data.simulated import traffic  # imports dpkt, which real data doesn't need
 
         dataset.files(full, part)  # there is no such part
         return [traffic.stand_in(x, file.kind) for x, file in catalogue.recordings().items()]
     if source == "practice":
-        from idslab.data import practice  # imports SciPy, which real data doesn't need
+        from idslab.data.simulated import practice  # imports SciPy, likewise
 
         return practice.files(dataset, part)
     return fetch.fetch(dataset, dataset.files(full, part))

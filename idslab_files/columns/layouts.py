@@ -8,12 +8,12 @@ from typing import Any, Protocol
 import numpy as np
 import pandas as pd
 
-from idslab_files.names import Patterns, fold, match, words
+from idslab_files.columns.names import Patterns, fold, match, words
 
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The columns of one release of a dataset, or of one tool. `tools.toml` explains the fields."""
+    """The columns of one release of a dataset, or of one tool: see `known_columns.toml`."""
 
     name: str
     title: str

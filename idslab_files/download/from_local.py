@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from idslab_files.download.obtain import save
+from idslab_files.download.remote import RemoteFile
 from idslab_files.errors import IdslabError
-from idslab_files.files import File, list_files
-from idslab_files.obtain import save
-from idslab_files.remote import RemoteFile
+from idslab_files.paths import File, list_files
 
 
 def bring(paths: Sequence[Path], folder: Path, wanted: dict[str, list[RemoteFile]]) -> None:

@@ -8,9 +8,9 @@ from os.path import commonprefix
 import pandas as pd
 import pyarrow as pa
 
-from idslab_files.files import File
-from idslab_files.packets.reading import SLIGHT, Account, notes_on, table_of
-from idslab_files.pieces import join_pieces
+from idslab_files.packets.one_capture import SLIGHT, Account, notes_on, table_of
+from idslab_files.paths import File
+from idslab_files.rotated_names import join_pieces
 
 LONGEST_PAUSE = 3600 * 10**6  # microseconds between one piece of a recording and the next
 BLOCK_PACKETS = 200_000

@@ -17,9 +17,9 @@ from idslab.data import common, recent
 from idslab.data.flows import Flows
 from idslab.data.splits import TEST, split_by_recording
 from idslab.data.times import read_times
-from idslab.data.variants import variant
 from idslab.detector import Detector
 from idslab.origin import Origin
+from idslab.portable.augment import variant
 from idslab.progress import progress
 
 # Ports differ from one network to the next, and irregularity from one meter's clock to the next.
