@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import torch
+from helpers import ROOT
 from scipy import stats
 
 from idslab.course import checks
@@ -34,7 +35,7 @@ def answers(solved):
 SOLVED, BLANK = answers(solved=True), answers(solved=False)
 SEEDS = range(8)  # a verdict draws five sets of inputs from each
 RIGHT, WRONG = {}, {}
-for path in sorted(Path(__file__).with_name("answers").glob("*.py")):
+for path in sorted((ROOT / "tests" / "answers").glob("*.py")):
     written = runpy.run_path(str(path))
     RIGHT |= {f"{path.stem}.{name}": found for name, found in written["RIGHT"].items()}
     WRONG |= {f"{path.stem}.{name}": found for name, found in written["WRONG"].items()}

@@ -7,7 +7,7 @@ from sklearn.ensemble import RandomForestClassifier
 
 import idslab
 from idslab.errors import IdslabError
-from idslab.models import lm, training
+from idslab.models import lm, torch_classifier
 from idslab.models.autoencoder import AutoencoderClassifier
 from idslab.models.validation import hold_out
 
@@ -29,7 +29,7 @@ def distinct(rows):
 @pytest.mark.parametrize("balance", [None, "copies", "smote"])
 @pytest.mark.parametrize("model", NETWORKS, ids=lambda model: type(model).__name__)
 def test_no_validation_row_has_a_copy_in_training(model, balance, monkeypatch):
-    module = lm if isinstance(model, idslab.LMClassifier) else training
+    module = lm if isinstance(model, idslab.LMClassifier) else torch_classifier
     top_up, seen = module.top_up, {}
 
     def spy_on_hold_out(inputs, *others):

@@ -3,8 +3,8 @@
 import numpy as np
 import pandas as pd
 import pytest
+from helpers import invoke
 from sklearn.tree import DecisionTreeClassifier
-from test_commands import invoke
 
 import idslab
 from idslab import events

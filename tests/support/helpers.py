@@ -4,6 +4,7 @@ import os
 import subprocess
 import sysconfig
 import time
+import tomllib
 from pathlib import Path
 
 import nbformat
@@ -16,7 +17,7 @@ from idslab.data import catalogue
 from idslab.data.simulated import practice
 from idslab_tools.cli import main
 
-ROOT = Path(__file__).resolve().parent.parent
+ROOT = Path(__file__).resolve().parents[2]
 
 
 BIN = Path(sysconfig.get_path("scripts"))
@@ -86,3 +87,6 @@ def simulated(name, rows=300, seed=0, file=None):
     """Simulate a sample file, with its column names stripped."""
     table = practice.simulate(name, file or catalogue.get(name).sample[0].name, rows, seed)
     return table.rename(columns=lambda column: column.strip("\ufeff "))
+
+
+PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]

@@ -1,10 +1,8 @@
 """`Detector`: raw tables in, and files that can be kept."""
 
-import io
 import json
 import pickle
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,6 +13,7 @@ from sklearn.model_selection import GridSearchCV
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.preprocessing import QuantileTransformer
 from sklearn.utils.estimator_checks import check_estimator
+from small_tables import KEPT, LABELS, TABLE, made_up, npy
 from torch import nn
 
 import idslab
@@ -24,26 +23,6 @@ from idslab.data.ranks import Ranks
 from idslab.errors import IdslabError
 from idslab.models.neural_baselines import CNNClassifier, DBNClassifier, LSTMClassifier
 from idslab.thresholds import smallest_budget, threshold_within
-
-KEPT = Path(__file__).with_name("detectors")
-
-
-def made_up(rows=400, seed=0):
-    rng = np.random.default_rng(seed)
-    codes = rng.integers(0, 3, rows)
-    table = pd.DataFrame(
-        {
-            "Bytes Sent": rng.lognormal(3 * codes).round(),
-            "duration": np.where(rng.random(rows) < codes / 3, np.nan, rng.random(rows).round(3)),
-            "state": np.array(["FIN", "INT", "RST"])[(codes + (rng.random(rows) < 0.2)) % 3],
-            "history": rng.choice(["ShR", "Shr"], rows),
-            "local": rng.random(rows) < 0.5,
-        }
-    )
-    return table, np.array(["Benign", "DoS", "Scan"])[codes]
-
-
-TABLE, LABELS = made_up()
 
 
 @pytest.fixture(scope="module")
@@ -254,11 +233,6 @@ def rewritten(path, packing=zipfile.ZIP_DEFLATED, **changes):
         for name, content in (members | {"detector.json": json.dumps(description)}).items():
             archive.writestr(name, content)
     return path
-
-
-def npy(array):
-    np.save(stream := io.BytesIO(), array)
-    return stream.getvalue()
 
 
 def test_a_newer_file_is_refused(tmp_path):

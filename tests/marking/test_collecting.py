@@ -176,7 +176,7 @@ def test_the_latest_upload_counts_in_any_order_of_downloads(tmp_path, roster, co
         for days in [[1, 2, 3], [3, 1, 2], rng.choices([1, 2, 3], k=5)]:
             shutil.rmtree(course.folder / "submitted", ignore_errors=True)
             for count, day in enumerate(days, 1):
-                submissions(day)
+                download(day)
                 latest = uploads[max(days[:count]) - 1]
                 assert bool(receipt(course).obstacle) == (latest == a[:99]), days
                 assert latest == a[:99] or stored(course) == {"007/homework": latest}, days

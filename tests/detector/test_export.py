@@ -170,7 +170,7 @@ def test_cells_that_a_meter_leaves_empty_for_zero(in_c):
 
 @pytest.mark.parametrize("name", ["mlp", "ramps", "trained"])
 def test_format_1(compiler, name):
-    folder = ROOT / "tests" / "detectors"
+    folder = ROOT / "tests" / "fixtures" / "detectors"
     detector = idslab.Detector.load(folder / f"format-1-{name}.detector")
     rows = pd.read_csv(folder / ("rows-trained.csv" if name == "trained" else "rows.csv"))
     assert np.array_equal(run_in_c(DeviceModel(detector), rows)[0], detector.predict(rows))
@@ -201,7 +201,7 @@ def test_the_recent_past_is_among_the_named_inputs(in_c, tmp_path):
 
 
 def test_other_models_are_refused(tmp_path):
-    done = export(ROOT / "tests/detectors/format-1-lm.detector", "--out", tmp_path / "m.h")
+    done = export(ROOT / "tests/fixtures/detectors/format-1-lm.detector", "--out", tmp_path / "m.h")
     assert done.exit_code == 1 and "--model mlp" in done.output and not list(tmp_path.iterdir())
     with pytest.raises(IdslabError, match="DecisionTreeClassifier"):
         DeviceModel(idslab.Detector(DecisionTreeClassifier()).fit(*made_up(50, 0)))
@@ -209,7 +209,7 @@ def test_other_models_are_refused(tmp_path):
 
 def test_it_replaces_only_its_own_header_as_it_left_it(tmp_path):
     saved, out = tmp_path / "saved", tmp_path / "m.h"
-    shutil.copy(ROOT / "tests/detectors/format-1-mlp.detector", saved)
+    shutil.copy(ROOT / "tests/fixtures/detectors/format-1-mlp.detector", saved)
     assert [export(saved, "--out", out).exit_code for _ in range(2)] == [0, 0]
     header = out.read_bytes()
     for content in (header + b"/* my change */\n", b"int mine;\n", saved.read_bytes()):

@@ -218,3 +218,9 @@ def test_each_fault_is_noticed(code, kind):
 )
 def test_plain_code_passes(code):
     assert not faults(code)
+
+
+def test_no_test_file_imports_another():
+    files = list(ROOT.glob("tests/*/test_*.py"))
+    importing = re.compile(r"^\s*(from|import) (test_|conftest)", re.MULTILINE)
+    assert files and not [x.name for x in files if importing.search(x.read_text(encoding="utf-8"))]

@@ -236,7 +236,7 @@ def test_flows_with_no_times_need_flows_a_day(saved, save):
 
 def test_calibrate_replaces_only_the_same_detector(saved, save, tmp_path):
     file = save(quiet())
-    other = save((ROOT / "tests/detectors/format-1-lm.detector").read_bytes(), "other")
+    other = save((ROOT / "tests/fixtures/detectors/format-1-lm.detector").read_bytes(), "other")
     for out, why in (file, "not a detector"), (other, "a different detector"):
         before = out.read_bytes()
         assert why in calibrate(saved, file, out=out).output and out.read_bytes() == before

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 import torch
 from sklearn.linear_model import LogisticRegression
-from test_detector import KEPT, LABELS, TABLE, made_up, npy
+from small_tables import KEPT, LABELS, TABLE, made_up, npy
 from torch import nn
 
 import idslab

@@ -3,14 +3,9 @@
 from copy import deepcopy
 
 import pytest
-from helpers import ROOT
+from lesson_runs import ENTRIES, LESSONS
 
 from idslab_tools.book import glossary
-from idslab_tools.runner.lessons import read_notebook
-
-LESSONS = {x.name: read_notebook(x) for x in sorted(ROOT.glob("notebooks/solutions/[0-9]*.ipynb"))}
-(TABLE,) = [x.source for x in LESSONS[glossary.HOME].cells if x.source.startswith(glossary.HEADING)]
-ENTRIES = glossary.read_entries(TABLE)
 
 # Bold marks a definition, except in a sentence of its own, an exercise's answer, and these.
 EMPHASIS = {"Time", "You need"}

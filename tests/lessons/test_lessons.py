@@ -3,11 +3,9 @@
 Running lessons is most of what the slow tests cost. Add a check to a run that is here, not a run.
 """
 
-import json
 import re
 import shutil
 import sys
-from contextlib import chdir
 from copy import deepcopy
 from pathlib import Path
 
@@ -18,6 +16,7 @@ import pytest
 import results_page
 from click.testing import CliRunner
 from helpers import ROOT, command, idslab_command, stored_notebooks, succeeds
+from lesson_runs import outputs, printed, run_quick
 from nbformat.v4 import new_code_cell, new_notebook
 
 from idslab.data import catalogue
@@ -34,14 +33,6 @@ STORED = sorted(
 )
 
 
-def outputs(notebook):
-    return [output for cell in notebook.cells for output in cell.get("outputs", [])]
-
-
-def printed(notebook):
-    return "".join(output.get("text", "") for output in outputs(notebook))
-
-
 def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
@@ -52,17 +43,6 @@ def joined(cells):
     for number, cell in enumerate(cells):
         cell.id = str(number)
     return new_notebook(cells=cells)
-
-
-def run_quick(name, folder, *parameters):
-    options = [word for pair in ("size=quick", *parameters) for word in ("-p", pair)]
-    with chdir(folder):
-        done = CliRunner().invoke(main, ["run", str(name), *options, "--out", "out"])
-    assert done.exit_code == 0, done.output
-    (out,) = (folder / "out").iterdir()
-    return json.loads((out / "results.json").read_text()), lessons.read_notebook(
-        out / f"{out.name}.ipynb"
-    )
 
 
 def shown(cell):

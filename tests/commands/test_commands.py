@@ -7,8 +7,7 @@ import re
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
-from helpers import ROOT, simulated
+from helpers import ROOT, invoke, simulated
 from sklearn.naive_bayes import GaussianNB
 
 import idslab
@@ -16,11 +15,6 @@ from idslab.data import catalogue
 from idslab.data.captures import capture_files, packets_of
 from idslab.data.meter import to_flows
 from idslab_files.formats import delimited
-from idslab_tools.cli import main
-
-
-def invoke(*arguments):
-    return CliRunner().invoke(main, list(map(str, arguments)), catch_exceptions=False)
 
 
 def traffic(rows=300):
@@ -120,7 +114,7 @@ def test_columns_of_another_file(trained, save, tmp_path):
 
 def test_a_detector_that_the_released_command_wrote_gives_its_answers():
     """These files must never be made again. It has a threshold, text, gaps, and Background."""
-    kept = ROOT / "tests" / "detectors"
+    kept = ROOT / "tests" / "fixtures" / "detectors"
     done = invoke("detect", kept / "format-1-trained.detector", kept / "rows-trained.csv")
     found, expected = (
         pd.read_csv(io.StringIO(done.stdout)),

@@ -18,7 +18,7 @@ import pytest
 from bs4 import BeautifulSoup
 from filelock import FileLock
 from helpers import BIN, ROOT, command, idslab_command, succeeds, until
-from test_glossary import ENTRIES, LESSONS
+from lesson_runs import ENTRIES, LESSONS
 
 from idslab_tools.runner.editions import figure_sentence
 from idslab_tools.runner.html import to_html

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from helpers import ROOT
-from test_lessons import outputs, printed, run_quick
+from lesson_runs import outputs, printed, run_quick
 
 import idslab
 from idslab.course import lesson as course

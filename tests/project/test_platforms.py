@@ -10,11 +10,10 @@ from importlib.metadata import distribution
 import make_venv
 import nbformat
 import pytest
-from helpers import BIN, ROOT, command, missing, small_notebook, succeeds
+from helpers import BIN, PROJECT, ROOT, command, missing, small_notebook, succeeds
+from lesson_runs import printed, run_quick
 from nbformat.v4 import new_code_cell, new_notebook
 from packaging.requirements import Requirement
-from test_lessons import printed, run_quick
-from test_packaging import PROJECT
 
 from idslab.errors import IdslabError
 from idslab.models import baselines

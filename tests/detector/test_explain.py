@@ -116,7 +116,7 @@ def test_with_no_harmless_class_each_row_explains_its_own(flows):
 
 @pytest.mark.parametrize("name", ["lm", "mlp", "mlp-as", "ramps", "trained"])
 def test_format_1_makes_up_a_baseline(name):
-    folder = ROOT / "tests" / "detectors"
+    folder = ROOT / "tests" / "fixtures" / "detectors"
     detector = idslab.Detector.load(folder / f"format-1-{name}.detector")
     rows = pd.read_csv(folder / ("rows-trained.csv" if name == "trained" else "rows.csv"))
     assert_complete(detector, rows[:4])

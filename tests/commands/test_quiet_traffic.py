@@ -172,4 +172,6 @@ def test_known_attacks_are_those_of_the_detectors_own_dataset(layout, save):
 
 
 def test_an_old_detector_of_ones_own_table_has_none():
-    assert not known_attacks(idslab.Detector.load(ROOT / "tests/detectors/format-1-lm.detector"))
+    assert not known_attacks(
+        idslab.Detector.load(ROOT / "tests/fixtures/detectors/format-1-lm.detector")
+    )

@@ -3,17 +3,15 @@
 import re
 import shutil
 import sys
-import tomllib
 import zipfile
 
 import pandas as pd
 import pytest
 import yaml
-from helpers import ROOT, command, stored_notebooks, succeeds
+from helpers import PROJECT, ROOT, command, stored_notebooks, succeeds
 from packaging.requirements import Requirement
 
 CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
-PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 @pytest.mark.parametrize(

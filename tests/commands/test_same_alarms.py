@@ -273,7 +273,7 @@ def test_a_date_far_down_a_file_settles_those_above_and_none_is_guessed(saved, s
 
 def test_a_portable_detector_of_format_2_gives_the_scores_that_it_gave():
     """Release 0.3.0 trained it on these simulated flows, with 17 columns of the recent past."""
-    kept = ROOT / "tests" / "detectors"
+    kept = ROOT / "tests" / "fixtures" / "detectors"
     detector = idslab.Detector.load(kept / "format-2-portable.detector")
     expected = json.loads((kept / "answers-portable.json").read_text())
     np.testing.assert_allclose(detector.alarm_scores(FLOWS[::-1])[::-1], expected, atol=1e-5)
