@@ -5,6 +5,9 @@ Read `plain_cleaning.py` first: it makes the same repairs on whole DataFrames.
 Here the repairs work on `rows`, a small table with a row for each flow: its `label`, whether it has
 a `gap`, and a `fingerprint` that stands for all its features. The features themselves are fetched
 at the end, so that the files may be larger than the memory.
+
+So to drop rows by a feature's value, first add a flag beside `gap`, in `Survey.read`
+(`two_pass.py`). Then add a step to `clean`, and its reason to `REASONS` (`report.py`).
 """
 
 from collections.abc import Mapping, Sequence
@@ -87,7 +90,7 @@ def clean(
     if len(source.rows) > 1 and not labels.dataset and "recording" not in source.roles:
         context["recording"] = survey.files_of(rows.index)  # for `split_by_recording`
     rows = rows.reset_index(drop=True)
-    names = labels.as_classes(rows["group"])
+    names = labels.as_classes(rows["class_name"])
     return Flows(features, names, context, accounts.report(rows, notes), rows.get("repeats"))
 
 
@@ -96,7 +99,9 @@ def choose_columns(source: Source, drop: Sequence[str] = ()) -> Source:
 
     Plain version: `repair_names_and_columns` in `plain_cleaning.py`.
 
-    The reader has tidied the names, kept what every file has, and set aside who and when.
+    For a catalogue dataset, the reader has done all of this repair: `idslab_files/opening.py` keeps
+    the columns that every file has, and `idslab_files/roles.py` sets aside who and when. What is
+    left here is `drop`, and the search for such a column in a table of your own.
     """
     for typed in drop:
         source = _without_column(source, typed)
@@ -148,7 +153,9 @@ def add_classes(
     Plain version: `repair_labels` in `plain_cleaning.py`.
     """
     class_of = labels.group(sorted(rows["label"].unique()), scheme, benign)
-    rows = rows.assign(group=schemes.renamed(rows["label"], class_of)).dropna(subset="group")
+    rows = rows.assign(class_name=schemes.renamed(rows["label"], class_of)).dropna(
+        subset="class_name"
+    )
     if rows.empty:
         raise IdslabError("No row has a label that this class scheme uses. Choose other classes.")
     return rows
@@ -158,6 +165,8 @@ def drop_gaps(rows: pd.DataFrame) -> pd.DataFrame:
     """Repair 3: values that aren't numbers. Their rows go, as in the papers, but never a label.
 
     Plain version: `repair_values` in `plain_cleaning.py`.
+
+    `Survey.read` has marked the gaps, after the reader filled those that `empty` declares.
     """
     usable = rows[~rows["gap"]]
     lost = set(rows["label"].unique()) - set(usable["label"].unique())
@@ -195,8 +204,9 @@ def drop_repeats(rows: pd.DataFrame) -> pd.DataFrame:
     """
     is_twin = has_twin(rows["fingerprint"])
     # Sorting by label means that the order of the files doesn't decide which label survives.
-    alike = rows[is_twin].sort_values("label", kind="stable").groupby(["fingerprint", "group"])
-    is_first = alike.cumcount() == 0
+    alike = rows[is_twin].sort_values("label", kind="stable").groupby(["fingerprint", "class_name"])
+    is_first, sizes = alike.cumcount() == 0, alike["label"].transform("size")
+    stands_for = sizes.where(is_first, 0)  # the first stands for them all, and the others for none
     repeats = np.ones(len(rows), "int32")
-    repeats[is_twin] = alike["label"].transform("size").where(is_first, 0).sort_index()
+    repeats[is_twin] = stands_for.sort_index()
     return rows.assign(repeats=repeats)[repeats > 0]

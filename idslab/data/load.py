@@ -41,7 +41,7 @@ def load(
     relabel: Mapping[str, str | None] | None = None,
     drop: Sequence[str] = (),
 ) -> Flows:
-    """`read`, then `clean`, a block at a time. `clean` explains the other arguments.
+    """Give what `clean(read(...))` gives, in far less memory. `clean` explains the other arguments.
 
     Args:
         what: A catalogue name such as "nsl-kdd", a file, a folder, a list of files or a DataFrame.

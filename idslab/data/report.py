@@ -85,20 +85,20 @@ class Accounts:
         self.dropped: dict[str, int] = {}
 
     def after(self, reason: str, rows: pd.DataFrame) -> pd.DataFrame:
-        """Put the rows that have gone since the last call down to this reason."""
+        """Put the rows that have gone since the last call down to one of the `REASONS`."""
         if len(rows) < self.rows_left:
             self.dropped[reason] = self.rows_left - len(rows)
             self.rows_left = len(rows)
         return rows
 
     def count_twins(self, rows: pd.DataFrame) -> None:
-        self.twins = count_twins(rows["fingerprint"], rows["group"])
+        self.twins = count_twins(rows["fingerprint"], rows["class_name"])
 
     def count_conflicts(self, rows: pd.DataFrame) -> None:
         self.conflicts = 0
         if self.twins.ceiling < 1:
             twins = rows[has_twin(rows["fingerprint"])].groupby("fingerprint")
-            self.conflicts = int((twins["group"].transform("nunique") > 1).sum())
+            self.conflicts = int((twins["class_name"].transform("nunique") > 1).sum())
 
     def report(self, rows: pd.DataFrame, notes: list[str]) -> Report:
         """Write the report on the rows that are left. `notes` are those of the repairs."""

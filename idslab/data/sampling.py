@@ -40,10 +40,10 @@ def sample_rows(rows: pd.DataFrame, max_rows: int, seed: int, notes: list[str]) 
         return rows
     # In this order, the same rows are drawn whichever files they came in.
     order = np.lexsort((rows["label"].cat.codes, rows["fingerprint"]))
-    drawn = sample(rows["group"].array[order], max_rows, seed)
+    drawn = sample(rows["class_name"].array[order], max_rows, seed)
     chosen = rows.iloc[np.sort(order[drawn])]
-    before = rows["group"].value_counts(normalize=True, sort=False)
-    after = chosen["group"].value_counts(normalize=True, sort=False)
+    before = rows["class_name"].value_counts(normalize=True, sort=False)
+    after = chosen["class_name"].value_counts(normalize=True, sort=False)
     shares = [f"{name} {before[name]:.2%} to {share:.2%}" for name, share in after.items() if share]
     notes.append(f"Sampling changed the class shares: {'; '.join(shares)}.")
     return chosen

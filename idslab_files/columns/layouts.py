@@ -13,7 +13,10 @@ from idslab_files.columns.names import Patterns, fold, match, words
 
 @dataclass(frozen=True, eq=False)
 class Layout:
-    """The columns of one release of a dataset, or of one tool: see `known_columns.toml`."""
+    """The columns of one release of a dataset, or of one tool.
+
+    The top of `idslab/data/known_columns.toml` explains each field.
+    """
 
     name: str
     title: str
@@ -89,7 +92,7 @@ class Layout:
         return None
 
     def fill(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Give empty cells the values that they stand for."""
+        """Give the cells of the `empty` columns their value, where they are NaN or +infinity."""
         if not self.empty:
             return table
         header = map(str, table.columns.tolist())

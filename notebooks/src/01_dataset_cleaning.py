@@ -380,8 +380,8 @@ flows.report
 # | Repair | Its data, in the `.toml` file | Its rule, in `clean.py` |
 # |---|---|---|
 # | 1. Names and columns | `columns`; `context` and `ignored` are not features | `choose_columns` |
-# | 2. Labels | `[schemes.families]` lists each family's labels | `add_classes` |
-# | 3. Values that aren't numbers | None here; `empty` would fill a gap | `drop_gaps` |
+# | 2. Labels | `[schemes.families]` lists each family's labels; `[label_aliases]` would add spellings | `add_classes` |
+# | 3. Values that aren't numbers | None here; `empty` would fill NaN and infinity, and keep the row | `drop_gaps` |
 # | 4. Repeats | `[groups]` lists the coarse labels | `drop_coarse`, `drop_repeats` |
 #
 # For one call, an argument may be enough: `drop=` or `keep=` for columns, `classes=` or `relabel=`
