@@ -13,6 +13,6 @@ def unknown(kind: str, name: object, choices: Iterable[str]) -> IdslabError:
         return IdslabError(f"Unknown {kind} {name!r}: there are none to choose from.")
     typed, spelt = str(name).casefold(), {choice.casefold(): choice for choice in choices}
     containing = [choice for choice in spelt if typed in choice]
-    nearest = get_close_matches(typed, containing, 1, 0) or get_close_matches(typed, spelt, 1, 0.3)
+    nearest = get_close_matches(typed, containing, 1, 0) or get_close_matches(typed, spelt, 1, 0.4)
     guess = f" Did you mean {spelt[nearest[0]]!r}?" if nearest else ""
     return IdslabError(f"Unknown {kind} {name!r}.{guess} The choices: {', '.join(choices)}.")

@@ -66,7 +66,7 @@ def _open_files(
 
         recordings = {recording.files[0]: recording for recording in read_recordings(captures)}
 
-    tables, passed_over = [], []
+    tables, empty, passed_over = [], [], []
     for file in files:
         try:
             if file in recordings:
@@ -80,11 +80,19 @@ def _open_files(
                 )
             else:
                 continue  # a later piece of a recording
-            tables.append(recognise(sheet, label, needs_label, known))
+            table = recognise(sheet, label, needs_label, known)
+            if sheet.head or sheet.flows:
+                tables.append(table)
+            else:
+                empty.append(table)
         except NotFlowsError as error:
             if file.named:
                 raise
             passed_over.append(str(error))
+    if tables:  # a quiet hour leaves an empty piece in a rotated log
+        passed_over += [f"{table.sheet.name} has no rows." for table in empty]
+    else:
+        tables = empty  # they are refused when they are read
     if not tables:
         raise IdslabError("\n".join(passed_over[:5]) or f"Found no data files in {what}.")
 

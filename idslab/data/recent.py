@@ -21,6 +21,7 @@ from idslab.data.attempts import (
     time_order,
 )
 from idslab.data.common import timed
+from idslab.data.times import count_spoilt, refuse_spoilt
 
 FLOWS = 50
 SECONDS = 3600
@@ -55,6 +56,7 @@ def recent(table: pd.DataFrame) -> pd.DataFrame:
     """
     table = timed(table)
     facts = facts_of(table)
+    refuse_spoilt(count_spoilt(facts["time"]), len(facts))
     found = np.empty((len(table), len(COLUMNS)), "float32")
     for rows in recordings(table):
         found[rows] = Recent().measure(facts[rows])
@@ -82,13 +84,17 @@ class Recent:
         self._kept = np.concatenate([self._kept, known[order[order >= old]]])
         self._kept = self._kept[-2 * ROWS :].copy()  # a retry needs the past of its first try
         facts = known[order]
-        first = first_tries(facts)
-        attempts = np.flatnonzero(first == np.arange(len(facts)))
 
-        # A retry has the past of its first try. Flows that can't be told apart have one past too.
-        place = np.argsort(order)[old:]
-        wanted = np.searchsorted(attempts, first[_last_alike(facts)[place]])
-        return _measure(facts[attempts], attempts, wanted)
+        # Flows that can't be told apart have one past. If they began in the same microsecond, they
+        # are one flow that was logged twice, as when two pieces of a log overlap.
+        last = _last_alike(facts)
+        is_distinct = (last == np.arange(len(facts))) | (facts["time"] % 1000 == 0)
+        place = np.searchsorted(np.flatnonzero(is_distinct), last[np.argsort(order)[old:]])
+        facts = facts[is_distinct]
+
+        first = first_tries(facts)  # a retry has the past of its first try
+        attempts = np.flatnonzero(first == np.arange(len(facts)))
+        return _measure(facts[attempts], attempts, np.searchsorted(attempts, first[place]))
 
 
 def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:

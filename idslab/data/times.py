@@ -16,6 +16,8 @@ LAST_MICROSECOND = 7e15  # in the year 2191. A later number is damage, not a tim
 YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-](\d{4})\b,?"  # 7/4/2010 is 7 April or 4 July
 # Argus, unless told otherwise, gives the time of day alone.
 FORMATS = ["ISO8601", "%Y-%m-%d %I:%M:%S %p", "%Y-%m-%d %I:%M %p", "%H:%M:%S.%f", "%H:%M:%S"]
+FORMATS += ["%Y-%m-%d %I:%M:%S.%f %p", "%b %d, %Y @ %H:%M:%S.%f"]  # the second is Kibana's
+FEWEST_SPOILT = 100  # rows. Fewer may all have a round time by chance
 
 
 def read_times(column: pd.Series, refuse: bool = True, day_first: bool | None = None) -> pd.Series:
@@ -59,6 +61,26 @@ def is_day_first(parts: Iterable[pd.Series], layout: Layout | None = None) -> bo
     return True if as_the_meter_writes else None
 
 
+def count_spoilt(microseconds: np.ndarray) -> int:
+    """Count the times that look as a spreadsheet leaves them, given since 1970 as (rows,).
+
+    It may drop the time of day, round seconds to 1.65516E+09, or count days as 44725.9.
+    """
+    seconds = microseconds / 1e6
+    is_rounded = (seconds % 86_400 == 0) | (seconds % 10_000 == 0)
+    is_a_day_number = (seconds > 36_526) & (seconds < 54_789)  # the years 2000 to 2049
+    return int((is_rounded | is_a_day_number).sum())
+
+
+def refuse_spoilt(spoilt: int, rows: int) -> None:
+    """Stop if all of a log's times are spoilt: every flow would seem to be part of a flood."""
+    if spoilt == rows >= FEWEST_SPOILT:
+        raise IdslabError(
+            "These flows' times have lost their seconds, as in 2022-06-13, 1.65516E+09 or 44725.9. "
+            "A spreadsheet does that when it saves a file. Use the meter's own file."
+        )
+
+
 def _since_1970(numbers: pd.Series) -> pd.Series:
     microseconds = (numbers * MICROSECONDS_IN_UNIT[np.digitize(numbers, UNIT_LIMITS)]).round()
     possible = microseconds.where(microseconds.abs() < LAST_MICROSECOND)
@@ -71,7 +93,8 @@ def _from_text(text: pd.Series, day_first: bool | None) -> pd.Series:
     times = _since_1970(numbers.astype(float))
     if is_number.all():
         return times
-    dates = _year_first(text.mask(is_number), day_first).str.replace(",", ".")
+    dates = _year_first(text.mask(is_number), day_first)
+    dates = dates.str.replace(r"(\d),(\d)", r"\1.\2", regex=True)
     for form in FORMATS:
         if times.isna().any():
             read = pd.to_datetime(dates, format=form, errors="coerce", utc=True)

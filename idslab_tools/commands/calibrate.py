@@ -213,7 +213,8 @@ def _cost_lines(result: dict[str, Any]) -> Iterator[str]:
             "To see it, add a file with labelled attacks, and name the column with --label."
         )
     if lost := [name for name, x in [*own.items(), *known.items()] if x["now"] < x["before"] / 2]:
-        yield f"It now MISSES most of what it caught in: {', '.join(lost)}. Try a larger budget."
+        yield f"It now MISSES most of what it caught in: {', '.join(lost)}."
+        yield "Try a larger budget, or look for an attack in these flows with `idslab detect`."
 
 
 def _table(counts: dict[str, dict[str, int]]) -> str:

@@ -15,6 +15,7 @@ SWEEP = 100  # addresses that one machine tries on one port in an hour
 TARGETS = 250  # pairs of an address and a port, likewise. A program for calls may try 160
 PORTS = 50  # of one machine that are tried in an hour. A broadcast or a dead server has a few
 FLOOD = 1000  # flows to one machine in a minute
+CALLS = 200  # suspect connections from one machine to one server
 NEARLY_SURE = 0.99
 ENDS = ["source", "destination", "port"]
 
@@ -46,11 +47,20 @@ def why_not_quiet(scores: np.ndarray, tries: pd.DataFrame, allowed: float) -> st
     """
     if len(tries) and (counted := _in_scans_and_floods(tries)) > allowed:
         return f"{counted:,} of them are part of a scan or a flood, and got no answer"
-    if len(tries) and (calls := tries["is_call"].sum()) > max(allowed, len(scores) / 2):
+    if len(tries) and (calls := _like_malware(tries, len(scores))) > allowed:
         return f"{calls:,} of them are suspect connections with no answer, as malware's calls are"
     if (sure := int((scores > NEARLY_SURE).sum())) > max(allowed, len(scores) / 5):
         return f"either {sure:,} of them are attacks, or the detector is sure of them and wrong"
     return None
+
+
+def _like_malware(tries: pd.DataFrame, flows: int) -> int:
+    """Count the suspect calls, if they are most of the flows or one machine keeps making them."""
+    calls = tries[tries["is_call"]]
+    if len(calls) > flows / 2:
+        return len(calls)
+    of_each_pair = calls.value_counts(ENDS)
+    return int(of_each_pair[of_each_pair >= CALLS].sum())
 
 
 def _in_scans_and_floods(tries: pd.DataFrame) -> int:

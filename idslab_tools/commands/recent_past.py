@@ -10,6 +10,7 @@ from idslab.data import rotation
 from idslab.data.attempts import FACTS, facts_of, recordings
 from idslab.data.common import timed
 from idslab.data.recent import COLUMNS, Recent, with_past
+from idslab.data.times import count_spoilt, refuse_spoilt
 from idslab.errors import IdslabError
 from idslab_files import Sorter, Source, Spool
 
@@ -41,7 +42,7 @@ def with_whole_past(blocks: CommonBlocks, source: Source, notes: list[str]) -> B
     waiting, by_time = Spool(), Sorter("time")
     files = []  # of each waiting block
     pieces: dict[str, rotation.Piece] = {}
-    described, rows = source.files, 0
+    described, rows, spoilt = source.files, 0, 0
     for file, flows, context in blocks:
         if file not in pieces:
             pieces[file] = rotation.Piece(file, is_capture=described[0].is_capture)
@@ -55,6 +56,8 @@ def with_whole_past(blocks: CommonBlocks, source: Source, notes: list[str]) -> B
         waiting.add(flows.assign(**context))
         files.append(file)
         rows += len(flows)
+        spoilt += count_spoilt(facts["time"].to_numpy())
+    refuse_spoilt(spoilt, rows)
 
     logs = rotation.logs_of(list(pieces.values()))
     notes += rotation.notes_on(logs)

@@ -163,10 +163,9 @@ def test_other_recordings_are_not_one_anothers_past(saved, save):
 
     copies = [save(zeek_text(LOG), f"conn-{n}.log") for n in (1, 2)]
     assert scores(*copies).tolist() == 2 * scores(copies[0]).tolist()
-    home, work = save(zeek_text(LOG[:60]), "home.log"), save(zeek_text(LOG[60:]), "work.log")
-    assert (
-        scores(home, work)[60:].tolist() == scores(work).tolist() != scores(copies[0])[60:].tolist()
-    )
+    home, work = save(zeek_text(LOG[::2]), "home.log"), save(zeek_text(LOG[1::2]), "work.log")
+    apart = scores(work).tolist()
+    assert scores(home, work)[-len(apart) :].tolist() == apart != scores(copies[0])[1::2].tolist()
 
 
 def test_a_table_with_the_common_columns_gains_its_past_by_recording(saved, save):

@@ -48,6 +48,7 @@ ATTACKS = {
     ),
     "flood": log(1200, 5, False, **{"id.resp_h": "10.0.0.1"}),
     "calls home": log(7000, 80_000, False),
+    "one bot": log(400, 80_000, False, **{"id.resp_h": "10.0.9.9"}),
 }
 
 
@@ -95,7 +96,7 @@ def test_on_ones_word_it_goes_on_and_says_what_is_lost(saved, save):
 
 
 def test_many_false_alarms_are_no_reason_to_refuse(saved, save):
-    dead_servers = log(4000, 80_000, False)
+    dead_servers = log(4000, 80_000, False, **{"id.orig_h": machines(range(100)) * 40})
     result = calibrate(saved, save(pd.concat([QUIET, dead_servers])))
     assert result["harmless"] == {"flows": 10_000, "before": 4000, "now": 0}
 

@@ -222,8 +222,8 @@ def test_rotated_pieces_are_one_recording_to_learn_from(save):
 def test_training_joins_the_same_pieces_as_detecting(saved, save, tmp_path):
     halves = [labelled(LOG[:100]), labelled(LOG[100:])]
     with zipfile.ZipFile(packed := tmp_path / "logs.zip", "w") as archive:
-        archive.writestr("home.log", halves[0])
-        archive.writestr("work.log", halves[1])
+        archive.writestr("home.log", labelled(LOG[::2]))
+        archive.writestr("work.log", labelled(LOG[1::2]))
     folders = [tmp_path / "monday" / "conn.log", tmp_path / "current" / "conn.log"]
     for path, half in zip(folders, halves, strict=True):
         path.parent.mkdir()
@@ -250,7 +250,7 @@ def test_other_networks_other_weeks_and_copies_are_not_pieces():
         "conn.2.log.gz": flows[90:],
         "conn.3.log": flows.assign(source="a" + flows["source"], destination="b"),
         "conn.4.log": flows.assign(time=flows["time"] + pd.Timedelta(days=7)),
-        "work.log": flows[:80],
+        "work.log": flows[::2],
     }
     pieces = [rotation.Piece(name) for name in tables]
     for piece in pieces:
@@ -277,3 +277,24 @@ def test_a_portable_detector_of_format_2_gives_the_scores_that_it_gave():
     detector = idslab.Detector.load(kept / "format-2-portable.detector")
     expected = json.loads((kept / "answers-portable.json").read_text())
     np.testing.assert_allclose(detector.alarm_scores(FLOWS[::-1])[::-1], expected, atol=1e-5)
+
+
+def test_pieces_may_have_any_names_overlap_or_be_empty(saved, save):
+    log = LOG.sort_index()
+    log = log.assign(ts=(log["ts"].astype(float) + 7e-6).map("{:.6f}".format))
+    expected, events, _ = alarms(saved, save(zeek_text(log), "whole.log"))
+    cuts = {"part_aa": log[:50], "part_ab": log[50:120], "part_ac": log[:0], "part_ad": log[120:]}
+    found, found_events, said = alarms(saved, *(save(as_csv(x), name) for name, x in cuts.items()))
+    assert found.equals(expected.set_axis(found.index)) and found_events == events
+    assert "part_ac has no rows" in said
+    both = [save(zeek_text(x), f"conn.{len(x)}.log") for x in (log[:120], log[60:])]
+    found = alarms(saved, *both)[0]
+    pd.testing.assert_frame_equal(found, expected.loc[found.index], atol=1e-6)
+
+
+@pytest.mark.parametrize("written", ["1.70001E+09", "2023-11-14", "45244.93"])
+def test_times_that_a_spreadsheet_has_spoilt_are_refused(written, saved, save):
+    path = save(as_csv(LOG.assign(ts=written)))
+    assert "lost their seconds" in run("detect", saved, path).stderr
+    with pytest.raises(IdslabError, match="lost their seconds"):
+        idslab.recent(idslab.read(path))

@@ -13,6 +13,7 @@ SECONDS = np.random.default_rng(0).integers(10**9, 2 * 10**9, 50)
 TIMES = pd.Series(pd.to_datetime(SECONDS, unit="s"))
 FORMS = ["%Y-%m-%dT%H:%M:%SZ", "%Y/%m/%d %H:%M:%S.%f", "%Y-%m-%d %H:%M:%S,%f", "%d.%m.%Y %H:%M:%S"]
 FORMS += ["%d/%m/%Y %I:%M:%S %p", "%m/%d/%Y %H:%M:%S", " %m-%d-%Y, %I:%M:%S %p "]
+FORMS += ["%m/%d/%Y %I:%M:%S.%f %p", "%b %d, %Y @ %H:%M:%S.%f"]
 WRITTEN = {form: TIMES.dt.strftime(form) for form in FORMS}
 WRITTEN |= {f"1e{power}": pd.Series(SECONDS * 10**power) for power in (0, 3, 6, 9)}
 WRITTEN["comma"] = pd.Series(SECONDS).astype("str") + ",0"
