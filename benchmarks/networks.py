@@ -1,4 +1,4 @@
-"""Detectors on recordings that they never met: the tables of docs/results/networks.md.
+"""Detectors on recordings that they never met: the tables of docs/results/networks.txt.
 
 The recordings outside `SET_ASIDE` are left out a quarter at a time, and those scores set the
 threshold. A detector that has learnt from all of them then meets the ones set aside, and some
@@ -27,7 +27,7 @@ SET_ASIDE = [
     *["ssh-guessing", "video-meeting", "voice-assistant", "app-eaq", "app-kakaotalk-talk"],
     *["app-netbios", "app-telegram", "app-viber"],
 ]
-OUT = Path(__file__).resolve().parent.parent / "docs" / "results" / "networks.md"
+OUT = Path(__file__).resolve().parent.parent / "docs" / "results" / "networks.txt"
 BENIGN = ["Benign"]
 ONE_PACKET = {"protocol": "tcp", "duration": 0, "packets_out": 1, "packets_back": 0}
 LOGIN = {"duration": 1, "packets_out": 25, "packets_back": 20, "bytes_out": 3e3, "bytes_back": 4e3}

@@ -287,7 +287,7 @@ def page(folder: Path = DOCS / "results") -> str:
     sections = {x.__name__: x for x in written}
     sections |= {name: every_metric for name in companions if name not in sections}
     papers = "".join(section(Results(folder, name)) for name, section in sections.items())
-    return INTRO + papers + NETWORKS + (DOCS / "results" / "networks.md").read_text("utf-8")
+    return INTRO + papers + NETWORKS + (DOCS / "results" / "networks.txt").read_text("utf-8")
 
 
 def draw_ablation(folder: Path = DOCS / "results") -> plt.Figure:
