@@ -18,6 +18,7 @@ from idslab_tools.marking.work import Cell, defined, role, words
 
 RESULT = "idslab_marking"  # in the metadata of a marked notebook, and of each of its checks
 MISSING = re.compile(r"(?:NameError|FileNotFoundError|ModuleNotFoundError): [^'\n]*'([^'\n]+)'")
+ONLY_HIDDEN = "It passes the check that you saw, but not a hidden one."
 Ran = dict[Step, Outcome]  # in the order of running
 
 
@@ -121,7 +122,7 @@ def _record_failure(cell: NotebookNode, ran: Ran, at: int, names: set[str], doub
         check, unfinished = fault, fault.unfinished or CRASHED
     verdict = _last(ran, at, "check", "visible").error.removeprefix("WrongAnswer: ")
     lines = [f"Your code raised {x.error}" for x in answers[-1:] if x.error]
-    lines.append(verdict or "It passes the check that you saw, but not a hidden one.")
+    lines.append(verdict or ONLY_HIDDEN)
     stand_in = error_output("Unfinished", unfinished, check.error)
     cell.outputs = [stand_in] if unfinished else check.outputs
     cell.metadata[RESULT] = {

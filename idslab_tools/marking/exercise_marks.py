@@ -7,7 +7,7 @@ from nbgrader.api import Gradebook, SubmittedNotebook
 from idslab_tools.marking import hand_marks
 from idslab_tools.marking.autograde import RESULT
 from idslab_tools.marking.doubts import Submission
-from idslab_tools.marking.hand_marks import HandMark
+from idslab_tools.marking.hand_marks import HandMark, Work
 from idslab_tools.marking.rebuild import parts
 
 
@@ -52,7 +52,8 @@ def read_exercises(
     book: Gradebook, submitted: SubmittedNotebook, work: Submission
 ) -> list[Exercise]:
     """List a marked notebook's exercises."""
-    hand_marks.adopt(book, submitted, work.marked)
+    # A new file may have come beside the same notebook, which is not marked again.
+    hand_marks.follow(book, submitted, Work(work.source, work.marked, work.other_files))
     grades = {grade.name: grade for grade in submitted.grades}
     comments = {comment.name: comment.manual_comment for comment in submitted.comments}
     exercises = []

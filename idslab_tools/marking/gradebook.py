@@ -1,6 +1,7 @@
 """Have nbgrader score the marked notebooks, in the gradebook that Formgrader shows."""
 
 import re
+from itertools import product
 
 import nbformat
 from alembic.runtime.migration import MigrationContext
@@ -19,6 +20,7 @@ from idslab_tools.batch.roster import Roster
 from idslab_tools.marking import hand_marks
 from idslab_tools.marking.autograde import RESULT
 from idslab_tools.marking.rebuild import blank_copy, parts
+from idslab_tools.marking.receipts import other_files
 from idslab_tools.marking.work import role
 from idslab_tools.runner import editions
 from idslab_tools.runner.lessons import read_notebook
@@ -92,13 +94,23 @@ def find_notebook(
         return None
 
 
+def adopt_hand_marks(book: Gradebook, course: Course) -> None:
+    """Tie an earlier release's marks to the work that they were given for, before more comes."""
+    for student, lesson in product(course.roster.students, course.sources):
+        path = course.notebook("autograded", student, lesson)
+        if path.exists() and (submitted := find_notebook(book, course, student, lesson)):
+            hand_marks.adopt(book, submitted, _work(course, student, lesson, read_notebook(path)))
+
+
+def _work(course: Course, student: str, lesson: str, marked: NotebookNode) -> hand_marks.Work:
+    return hand_marks.Work(course.sources[lesson], marked, other_files(course, student))
+
+
 def enter(book: Gradebook, course: Course, student: str, lesson: str, marked: NotebookNode) -> None:
     """Score a notebook, and store it for Formgrader."""
     name, path = safe_name(student), course.notebook("autograded", student, lesson)
-    if path.exists() and (submitted := find_notebook(book, course, student, lesson)):
-        earlier = read_notebook(path)
-        hand_marks.adopt(book, submitted, earlier)
-        _keep_passed_checks(earlier, marked)
+    if path.exists() and find_notebook(book, course, student, lesson):
+        _keep_passed_checks(read_notebook(path), marked)
     path.unlink(missing_ok=True)  # until the end, so that an interruption marks it again
     book.update_or_create_student(name)
     with book.db.no_autoflush:  # or SQLAlchemy warns about the order of nbgrader's steps
@@ -114,7 +126,7 @@ def enter(book: Gradebook, course: Course, student: str, lesson: str, marked: No
         if grade.name in _unfinished(marked):
             grade.auto_score, grade.needs_manual_grade = None, True
     book.db.commit()
-    hand_marks.follow(book, submitted, marked)
+    hand_marks.follow(book, submitted, _work(course, student, lesson, marked))
     write_files({path: nbformat.writes(marked) + "\n"})
 
 

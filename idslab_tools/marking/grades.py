@@ -10,7 +10,13 @@ from idslab_tools.batch.course import Course
 from idslab_tools.marking.doubts import Submission
 from idslab_tools.marking.exercise_marks import Exercise, read_exercises, share
 from idslab_tools.marking.gradebook import find_notebook
-from idslab_tools.marking.receipts import ASIDE, Receipt, how_to_choose, read_receipts, stored_cells
+from idslab_tools.marking.receipts import (
+    Receipt,
+    how_to_choose,
+    other_files,
+    read_receipts,
+    stored_cells,
+)
 from idslab_tools.marking.work import Cell, handout_owner, role
 from idslab_tools.runner import editions
 from idslab_tools.runner.lessons import read_notebook
@@ -93,7 +99,7 @@ def read_grades(book: Gradebook, course: Course) -> list[Grade]:
 def _read_grade(book: Gradebook, course: Course, student: str) -> Grade:
     grade = Grade(student, {}, read_receipts(course, student))
     grade.late = _is_late_on_moodle(course, student) or any(x.late for x in grade.receipts.values())
-    set_aside = list((course.work("submitted", student) / ASIDE).glob("*"))
+    files = other_files(course, student)
     for lesson, receipt in grade.receipts.items():
         cells = stored_cells(course, student, lesson, receipt)
         if doubt := receipt.reason or receipt.note or _anothers(course, student, receipt, cells):
@@ -102,7 +108,7 @@ def _read_grade(book: Gradebook, course: Course, student: str) -> Grade:
             grade.lessons[lesson] = receipt.obstacle or NOT_HANDED_IN
             continue
         marked = read_notebook(course.notebook("autograded", student, lesson))
-        work = Submission(course.sources[lesson], cells, marked, set_aside)
+        work = Submission(course.sources[lesson], cells, marked, files)
         submitted = find_notebook(book, course, student, lesson)
         grade.lessons[lesson] = read_exercises(book, submitted, work)
     return grade

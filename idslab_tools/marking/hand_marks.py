@@ -15,9 +15,9 @@ from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 from idslab_tools.batch import older_releases
 from idslab_tools.marking.autograde import RESULT
+from idslab_tools.marking.own_words import OwnWords
 from idslab_tools.marking.rebuild import Part, added_cells, parts
 from idslab_tools.marking.work import role
-from idslab_tools.runner import editions
 
 UNKNOWN = "unknown"  # in place of the hash of work that we never saw
 
@@ -33,6 +33,14 @@ class HandMark(NamedTuple):
         return self != (None, None)
 
 
+class Work(NamedTuple):
+    """What a person may look at to give a mark."""
+
+    source: NotebookNode
+    marked: NotebookNode  # as Formgrader shows it
+    other_files: list[str]  # their digests
+
+
 class Tables(DeclarativeBase):
     """Ours, beside nbgrader's."""
 
@@ -46,35 +54,36 @@ class History(Tables):
     earlier: Mapped[dict[str, Any]] = mapped_column(JSON)  # a HandMark by hash, the latest last
 
 
-def adopt(book: Gradebook, submitted: SubmittedNotebook, notebook: NotebookNode) -> None:
+def adopt(book: Gradebook, submitted: SubmittedNotebook, work: Work) -> None:
     """Take marks that have no history to be for the notebook that Formgrader shows."""
+    notebook = work.marked
     outdated = older_releases.outdated_cells(notebook.metadata.get(RESULT, {}), submitted)
     grades = {grade.name: grade for grade in submitted.grades}
     new = [x for x in parts(notebook) if x.name in grades and not _history(book, grades[x.name].id)]
     for part in new:
-        shown = UNKNOWN if outdated & {part.name, part.answer_name} else _hash(notebook, part)
+        shown = UNKNOWN if outdated & {part.name, part.answer_name} else _hash(work, part)
         book.db.merge(History(grade_id=grades[part.name].id, shown=shown, earlier={}))
     book.db.commit()
     if new and outdated:
-        follow(book, submitted, notebook)
+        follow(book, submitted, work)
 
 
-def follow(book: Gradebook, submitted: SubmittedNotebook, notebook: NotebookNode) -> None:
-    """Leave in Formgrader only the marks that were given for this notebook's answers."""
+def follow(book: Gradebook, submitted: SubmittedNotebook, work: Work) -> None:
+    """Leave in Formgrader only the marks that were given for this work."""
     grades = {grade.name: grade for grade in submitted.grades}
     commented = {comment.name for comment in submitted.comments if comment.manual_comment}
-    for part in parts(notebook):
-        grade, work = grades[part.name], _hash(notebook, part)
+    for part in parts(work.marked):
+        grade, shown = grades[part.name], _hash(work, part)
         history = _history(book, grade.id)
         if history is None:
             book.db.add(history := History(grade_id=grade.id, shown=UNKNOWN, earlier={}))
-        if history.shown == work:
+        if history.shown == shown:
             continue
         earlier, mark = dict(history.earlier), HandMark(grade.manual_score, grade.extra_credit)
         if mark.is_given or part.answer_name in commented:
             earlier[history.shown] = mark
-        grade.manual_score, grade.extra_credit = earlier.pop(work, HandMark())
-        history.shown, history.earlier = work, earlier
+        grade.manual_score, grade.extra_credit = earlier.pop(shown, HandMark())
+        history.shown, history.earlier = shown, earlier
     book.db.commit()
 
 
@@ -88,15 +97,19 @@ def _history(book: Gradebook, grade_id: str) -> History | None:
     return book.db.get(History, grade_id)
 
 
-def _hash(notebook: NotebookNode, part: Part) -> str:
-    """Hash all that the student wrote on which a person may have based this mark."""
-    added = added_cells(notebook)
-    everything = [cell for cell in notebook.cells if role(cell).get("solution")] + added
-    if not part.is_written:
-        cells = [cell for cell in everything if cell.cell_type == "code"]
-    elif part.graded.source == editions.BLANK_TEXT:  # the answer may be anywhere
-        cells = everything
+def _hash(work: Work, part: Part) -> str:
+    """Hash all that the student handed in on which a person may have based this mark."""
+    answers = [cell for cell in work.marked.cells if role(cell).get("solution")]
+    code = [cell for cell in answers if cell.cell_type == "code"]
+    remarks = []
+    if part.is_blank:  # the answer may be anywhere
+        cells = answers
+    elif part.is_written:  # it may point to a comment, but mended code leaves its mark alone
+        cells, own_words = [part.graded], OwnWords(work.source)
+        remarks = [text for cell in code for text in own_words.in_code(cell.source)]
     else:
-        cells = [part.graded, *(cell for cell in added if cell.cell_type != "code")]
+        cells = code
+    cells = cells + added_cells(work.marked)
     written = [[cell.source.strip(), cell.get("attachments", {})] for cell in cells]
-    return hashlib.sha256(json.dumps(written, sort_keys=True).encode()).hexdigest()[:16]
+    text = json.dumps([written, remarks, work.other_files], sort_keys=True)
+    return hashlib.sha256(text.encode()).hexdigest()[:16]

@@ -43,6 +43,7 @@ def mark(
         keep_private(course.folder)
         with gradebook.open_gradebook(course) as book:
             gradebook.register(book, course)
+            gradebook.adopt_hand_marks(book, course)
             lines = collect_all(course, submissions)
             write_files(record(course))
             todo = {

@@ -4,11 +4,11 @@ import json
 import math
 import re
 from collections import Counter
-from itertools import chain, product
+from itertools import chain
 
 from idslab_files import write_files
 from idslab_tools.batch.course import Course
-from idslab_tools.batch.roster import letters, tidy
+from idslab_tools.batch.roster import Row, letters, tidy
 from idslab_tools.marking.grades import Grade, max_score
 
 CANVAS_NUMBER = re.compile(r" \(\d+\)$")  # it ends the heading of each assignment
@@ -17,9 +17,26 @@ Offers = dict[str, list[float]]  # a student's scores in upload.csv, by the date
 
 
 def canvas_columns(course: Course, headings: list[str]) -> list[str]:
-    """Find the headings that are named like the assignment, as Week 2 (4711) is like week2."""
+    """Find the headings that are named like the assignment, as Week 2 (4711) is like week2.
+
+    Canvas keeps the number when an assignment is renamed, so a name in any earlier export counts.
+    """
     wanted = letters(course.assignment)
-    return [x for x in headings if letters(CANVAS_NUMBER.sub("", x)) == wanted]
+    named = [x for x in _all_headings(course) if letters(CANVAS_NUMBER.sub("", x)) == wanted]
+    renamed = [x for x in headings if tidy(x) not in named and _key(x) in map(_key, named)]
+    return renamed or [x for x in headings if tidy(x) in named]
+
+
+def _all_headings(course: Course) -> list[str]:
+    """List the tidied headings of every export so far."""
+    rows = course.roster.students.values()
+    return list(dict.fromkeys(chain(*rows, map(tidy, course.roster.header))))
+
+
+def _key(heading: str) -> str:
+    """Return what Canvas knows a column by: its number, if it has one."""
+    number = CANVAS_NUMBER.search(heading)
+    return number[0] if number else tidy(heading)
 
 
 def maximum(course: Course, student: str) -> float:
@@ -52,20 +69,27 @@ def hold_back_changed(course: Course, grades: list[Grade]) -> None:
     if not roster.platform or roster.is_on_a_scale:
         return
     columns = ["grade"] if roster.platform == "Moodle" else _canvas_grade_columns(course, offers)
-    for grade, column in product(grades, columns):
-        text = roster.students[grade.student].get(column, "")
+    for grade in grades:
+        row = roster.students[grade.student]
         ours = _recent(offers.get(grade.student, {}), roster.saved(grade.student))
-        if text not in ("", "-") and _points(text) not in [*ours, scaled(course, grade)]:
-            grade.doubts.append(
-                f"{roster.platform} has {text[:20]} under {column!r}, which may be a teacher's "
-                "change, so it stays. To replace it, clear it there and give a new --roster."
-            )
+        for column in _under_latest_names(row, columns):
+            text = row.get(column, "")
+            if text not in ("", "-") and _points(text) not in [*ours, scaled(course, grade)]:
+                grade.doubts.append(
+                    f"{roster.platform} has {text[:20]} under {column!r}, which may be a teacher's "
+                    "change, so it stays. To replace it, clear it there and give a new --roster."
+                )
+
+
+def _under_latest_names(row: Row, columns: list[str]) -> list[str]:
+    """Add each column's last name in a row, which may be from another export than the header."""
+    latest = {_key(heading): heading for heading in row}
+    return list(dict.fromkeys(columns + [latest.get(_key(x), x) for x in columns]))
 
 
 def _canvas_grade_columns(course: Course, offers: dict[str, Offers]) -> list[str]:
     """Find our column by its name or, if an import was pointed at another, by our scores in it."""
-    rows = course.roster.students
-    headings = list(dict.fromkeys(chain.from_iterable(rows.values())))
+    rows, headings = course.roster.students, _all_headings(course)
     # The last export may lack the column, as when it was of another grading period.
     if named := canvas_columns(course, course.roster.header) or canvas_columns(course, headings):
         return list(map(tidy, named))
@@ -79,12 +103,18 @@ def _canvas_grade_columns(course: Course, offers: dict[str, Offers]) -> list[str
 
 
 def _recent(offers: Offers, exported: float) -> list[float]:
-    """List what was offered since the export before this one.
+    """List the scores of ours that an import since the export before this one may have left.
 
-    An older score of ours doesn't count: a teacher may have put it back, to refuse late work.
+    Once another score has been offered, an older one doesn't count: a teacher may have put it back,
+    to refuse late work.
     """
     before = max((float(date) for date in offers if float(date) < exported), default=0)
-    return [score for date in offers if float(date) >= before for score in offers[date]]
+    older = {score for date in offers if float(date) < before for score in offers[date]}
+    between = {score for date in offers if float(date) == before for score in offers[date]}
+    since = [score for date in offers if float(date) > before for score in offers[date]]
+    if len(between) > 1:
+        between -= older
+    return [*between, *since]
 
 
 def _read_offers(course: Course) -> dict[str, Offers]:

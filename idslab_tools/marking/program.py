@@ -8,7 +8,7 @@ from typing import Literal
 
 from nbformat import NotebookNode
 
-from idslab_tools.marking.work import Cell, as_code, defined, place, plain, role, words
+from idslab_tools.marking.work import Cell, as_code, defined, is_set_up, place, plain, role, words
 from idslab_tools.runner import editions
 
 
@@ -92,12 +92,7 @@ def _in_order(source: NotebookNode, cells: list[Cell]) -> Iterator[Step]:
 
 def _end_of_set_up(source: NotebookNode) -> int:
     """Find the set-up cell. All of the instructor's code down to it counts as set-up."""
-    found = [
-        at
-        for at, cell in enumerate(source.cells)
-        if role(cell).get("grade_id") == "set-up" or "parameters" in cell.metadata.get("tags", [])
-    ]
-    return max(found, default=-1)
+    return max((at for at, cell in enumerate(source.cells) if is_set_up(cell)), default=-1)
 
 
 def _guard(function: str, *arguments: object) -> str:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from nbformat import NotebookNode, from_dict
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
+from idslab_tools.marking.own_words import OwnWords
 from idslab_tools.marking.work import Cell, Placed, as_code, defined, place, role
 from idslab_tools.runner import editions
 
@@ -32,6 +33,13 @@ class Part(NamedTuple):
     @property
     def is_written(self) -> bool:
         return self.answer is self.graded
+
+    @property
+    def is_blank(self) -> bool:
+        """Say whether the answer still has what the student was to replace."""
+        if self.is_written:
+            return self.graded.source == editions.BLANK_TEXT
+        return self.answer is not None and "raise NotImplementedError" in self.answer.source
 
 
 def parts(notebook: NotebookNode) -> list[Part]:
@@ -101,7 +109,9 @@ def _text(source: NotebookNode, own: list[Placed], at: int) -> list[Placed]:
     start = max((other for other in exercises if other < at), default=0)
     end = min((other for other in exercises if other > at), default=len(source.cells) + 1) - 1
     strays = [x for x in text if start <= x.at < end or x.cell.name]
-    return [x for x in own if x in strays or x.at in near]
+    own_words = OwnWords(source)
+    worded = [x for x in own if x in text or own_words.in_code(x.cell.source)]
+    return [x for x in worded if x in strays or x.at in near]
 
 
 def _fill(cell: NotebookNode, pieces: list[Cell]) -> None:

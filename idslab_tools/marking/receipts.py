@@ -78,6 +78,21 @@ def stored_cells(course: Course, student: str, lesson: str, receipt: Receipt) ->
     return cells
 
 
+def other_files(course: Course, student: str) -> list[str]:
+    """List the digests of what a student has handed in, beside the versions of their lessons."""
+    stored = {receipt.digest for receipt in read_receipts(course, student).values()}
+    paths = [x for x in (course.work("submitted", student) / ASIDE).glob("*") if x.is_file()]
+    return sorted({digest(x.read_bytes()) for x in paths if _is_other_work(course, x)} - stored)
+
+
+def _is_other_work(course: Course, path: Path) -> bool:
+    content = path.read_bytes()
+    cells = read_cells(content)
+    if cells is None:  # a damaged notebook has held its student back already
+        return bool(content) and path.suffix.lower() != ".ipynb"
+    return any(x.source.strip() for x in cells) and not lesson_of(cells, course.sources)
+
+
 def how_to_choose(course: Course, student: str, lesson: str) -> str:
     """Say how to settle a doubt about which file counts."""
     stored = course.notebook("submitted", student, lesson)

@@ -22,7 +22,9 @@ def write_term(folders: Sequence[Path], out: Path, say: Callable[[str], None] = 
     for course, identity in zip(courses, _identities(courses), strict=True):
         weeks.append({identity[grade.student]: grade for grade in _grades(course)})
         for student, person in identity.items():
-            people[person] = course.roster.name(student) or people.get(person, "")
+            label = course.roster.label(student)
+            if person not in people or not people[person].startswith(label):  # the fuller one stays
+                people[person] = label
     most = sum(map(max_score, courses))
     rows = [["id", "name", *titles, "total", "max_total", "notes"]]
     for person, name in people.items():
@@ -55,6 +57,7 @@ def _grades(course: Course) -> list[Grade]:
     if not (course.folder / "gradebook.db").exists():
         raise IdslabError(advice)
     with lock(course.folder), gradebook.open_gradebook(course) as book:
+        gradebook.adopt_hand_marks(book, course)
         collect_all(course)
         if not all(is_marked(book, course, *work) for work in handed_in(course)):
             raise IdslabError(advice)

@@ -4,11 +4,21 @@ Assignments share names such as `why`, and often whole cells. So no one sign dec
 are the lesson's are counted against those that came with some other notebook.
 """
 
+import re
 from dataclasses import dataclass
+from difflib import SequenceMatcher
 
 from nbformat import NotebookNode
 
-from idslab_tools.marking.work import Cell, calls_a_check, defined, is_as_handed_out, plain, role
+from idslab_tools.marking.work import (
+    Cell,
+    calls_a_check,
+    defined,
+    is_as_handed_out,
+    is_set_up,
+    plain,
+    role,
+)
 from idslab_tools.runner import editions
 
 
@@ -43,16 +53,21 @@ def likeliest_lesson(cells: list[Cell], sources: dict[str, NotebookNode]) -> str
 
 def other_assignment(cells: list[Cell], assignment: str) -> str:
     """Return the assignment that a notebook was handed out for, if it names another."""
+    names = _stamps(cells)
+    return names[0] if names and assignment not in names else ""
+
+
+def _stamps(cells: list[Cell]) -> list[str]:
+    """List the assignments that a notebook says it was handed out for."""
     headers = [cell.source for cell in cells if cell.source.startswith(editions.OWNER)]
     lines = [line for header in headers for line in header.splitlines()]
     stamps = [line for line in lines if line.startswith(editions.ASSIGNMENT)]
-    names = [line.removeprefix(editions.ASSIGNMENT).strip() for line in stamps]
-    return names[0] if names and assignment not in names else ""
+    return [line.removeprefix(editions.ASSIGNMENT).strip() for line in stamps]
 
 
 def _evidence(cells: list[Cell], source: NotebookNode) -> Evidence:
     """Sort a notebook's cells. The set-up, and what the student added, say nothing either way."""
-    set_up = {plain(x.source) for x in source.cells if _is_set_up(x)}
+    set_up = {plain(x.source) for x in source.cells if is_set_up(x)}
     answers = [x for x in source.cells if role(x).get("solution")]
     asked = defined("\n".join(x.source for x in answers if x.cell_type == "code"))
     given = [x for x in source.cells if not role(x).get("solution")]
@@ -70,11 +85,26 @@ def _evidence(cells: list[Cell], source: NotebookNode) -> Evidence:
             evidence.shared.append(cell)
         elif _came_with_a_notebook(cell, has_ids):
             evidence.foreign.append(cell)
+    if _stamps(cells):  # if it names another assignment, it is refused for that
+        evidence.foreign = _without_reworded(evidence.foreign, source)
     return evidence
 
 
-def _is_set_up(cell: NotebookNode) -> bool:
-    return role(cell).get("grade_id") == "set-up" or "parameters" in cell.metadata.get("tags", [])
+def _without_reworded(foreign: list[Cell], source: NotebookNode) -> list[Cell]:
+    """Leave out text that is nearly ours, if all the code is ours.
+
+    Other code, or other numbers as in "Week 4", may mean another assignment from the same template.
+    """
+    if any(cell.kind == "code" for cell in foreign):
+        return foreign
+    ours = [plain(x.source) for x in source.cells if x.cell_type == "markdown" and not role(x)]
+    return [x for x in foreign if not any(_is_reworded(plain(x.source), text) for text in ours)]
+
+
+def _is_reworded(text: str, ours: str) -> bool:
+    if re.findall(r"\d+", text) != re.findall(r"\d+", ours):
+        return False
+    return SequenceMatcher(None, text.split(), ours.split(), autojunk=False).ratio() >= 0.75
 
 
 def _came_with_a_notebook(cell: Cell, has_ids: bool) -> bool:

@@ -36,6 +36,10 @@ def role(cell: NotebookNode) -> dict[str, Any]:
     return cell.metadata.get("nbgrader", {})
 
 
+def is_set_up(cell: NotebookNode) -> bool:
+    return role(cell).get("grade_id") == "set-up" or "parameters" in cell.metadata.get("tags", [])
+
+
 def read_cells(content: bytes) -> list[Cell] | None:
     """Return a notebook's cells, or None if the bytes are not a notebook's."""
     try:

@@ -330,6 +330,29 @@ def test_a_corrected_edition_or_bare_answers_are_still_the_lesson(tmp_path):
     assert hand_in(course, files) == [] and len(stored(course)) == 2
 
 
+def test_a_short_assignment_may_be_reworded_throughout_but_not_become_another(tmp_path):
+    def edition(name, title, question, code="total"):
+        def change(text):
+            text = re.sub(r"(?m)^# ##? ?#? .*", rf"\g<0>\n#\n# {title}. {question}", text)
+            return text.replace("total", code)
+
+        return make_course(tmp_path / name, PLAIN, change=change, lessons=1)
+
+    first = work(edition("first", "Week 3", "Read the file, and answer."))
+    course = edition("mended", "Week 3", "Read the whole file, and answer.")
+    others = [
+        first.replace(b"# Assignment: week", b""),
+        work(edition("next", "Week 4", "Read the file, and answer.")),
+        work(edition("asks", "Week 3", "Which port is the most common one of them all?")),
+        work(edition("code", "Week 3", "Read the file, and answer.", "most")),
+    ]
+    for other in others:
+        with pytest.raises(IdslabError, match="another assignment's download"):
+            hand_in(course, {"007/x.ipynb": other})
+    assert hand_in(course, {"007/x.ipynb": first}) == []
+    assert stored(course) == {"007/homework": first}
+
+
 def test_a_file_that_may_be_the_missing_lesson_holds_it_in_any_order(tmp_path):
     course = make_course(tmp_path, PLAIN)
     first = {"007/a.ipynb": work(course)}

@@ -27,6 +27,12 @@ pytestmark = pytest.mark.slow
 
 WRONG = "def double(x):\n    return x"
 SAID_RIGHT = [{"output_type": "stream", "name": "stdout", "text": "✓ Right.\n"}]
+STUB = (
+    "def double(x):\n    # Your code here, in place of the next line.\n"
+    "    raise NotImplementedError"
+)
+CALL = 'check(lambda answer, rng: expect(answer() > 0, "It is positive."), total)'
+WRITTEN = b'{"cells": [{"cell_type": "markdown", "source": "Because."}]}'
 PLATFORMS = ["Canvas", "Moodle"]
 
 
@@ -53,6 +59,7 @@ def quick_runs(tmp_path_factory):
 
 def with_an_end(text):
     """Let the written answer have another exercise and more of the lesson below it."""
+    text = text.replace(CALL, f"# Run this to check.\n{CALL}")
     return text + '\n# %% answer="optional"\nbonus = 1\n\n# %% [markdown]\n# The end.\n'
 
 
@@ -139,11 +146,24 @@ def in_the_check(work):
     return work.change("double-check", source=code, outputs=SAID_RIGHT)
 
 
+def blank(work):
+    return work.change("double", source=STUB)
+
+
+def repeats_the_check(work, outputs=()):
+    """Call our check of `total` once more, without the rest of its cell."""
+    at_the_foot(work, CALL.replace(", ", ","), "code").cells[-1]["outputs"] = list(outputs)
+    return work
+
+
 SLIPS = {  # each with the exercise that it puts in doubt, and the reason
     "text at the foot": (lambda x: at_the_foot(x, "Because."), "why", "other cells"),
     "a comment at the foot": (lambda x: at_the_foot(x, "# Because.", "code"), "why", "other cells"),
     "text at the top": (lambda x: x.add("set-up", 0, "Because.", "raw"), "why", "other cells"),
     "one in a check": (lambda x: x.append(x.at("total-check"), "# So."), "why", "other cells"),
+    "one in an answer": (lambda x: x.append(x.at("total"), "# As it is."), "why", "other cells"),
+    "a string in one": (lambda x: x.append(x.at("total"), "'Because.'"), "why", "other cells"),
+    "words as code": (lambda x: at_the_foot(x, "It is not so", "code"), "why", "other cells"),
     "no such question": (lambda x: x.delete("why"), "why", "not in the student's notebook"),
     "a second try": (second_try, "double-check", "second try"),
     "with no saved output": (lambda x: second_try(x, []), "double-check", "second try"),
@@ -171,11 +191,61 @@ def test_a_doubtful_zero_waits_for_a_mark_by_hand(tmp_path, slip):
     assert not notes(week.course)
 
 
-def test_a_blank_answer_waits_if_another_file_came_too(tmp_path):
+@pytest.mark.parametrize(
+    "name, content", [("why.docx", b"Because."), ("written.ipynb", WRITTEN), ("ex1.py", b"x = 1")]
+)
+def test_a_blank_answer_waits_if_another_file_came_too(tmp_path, name, content):
     week = Class(tmp_path, "Canvas")
-    files = {week.path("1", 1): week.work("1"), week.path("1", 2, "why.docx"): b"Because."}
+    files = {week.path("1", 1): blank(week.work("1")), week.path("1", 2, name): content}
     week.mark(week.download(files))
-    assert not week.uploaded() and "another file came too" in notes(week.course)["1"]
+    assert not week.uploaded() and notes(week.course)["1"].count("another file came too") == 2
+
+
+def test_blank_code_waits_if_other_cells_could_be_its_answer(tmp_path):
+    week, code = Class(tmp_path, "Canvas"), RIGHT["double"]
+    works = {
+        "1": at_the_foot(blank(week.work("1", why="So.")), "Add x to itself."),
+        "2": blank(week.work("2", why=f"So.\n```python\n{code}\n```")),
+        "3": repeats_the_check(blank(week.work("3", why="So."))),
+    }
+    week.hand_in(works)
+    assert list(notes(week.course)) == ["1", "2"]
+    assert all("double: it is blank, but" in note for note in notes(week.course).values())
+
+
+def test_scratch_cells_with_no_words_or_only_our_check_hold_nobody(tmp_path):
+    week = Class(tmp_path, "Canvas")
+    scratch = week.work("1").add("total", 0, "print(sample)").add("why", 1, "total()\nsample")
+    hidden_fails = week.work("2", total="def total():\n    return 1")
+    shown_fails = week.work("3", total="def total():\n    return -1")
+    works = {"1": scratch, "2": repeats_the_check(hidden_fails, SAID_RIGHT)}
+    week.hand_in(works | {"3": repeats_the_check(shown_fails)})
+    assert week.uploaded() == {"1": 6, "2": 2, "3": 2}
+    week.hand_in({"3": repeats_the_check(shown_fails, SAID_RIGHT)})
+    assert "says Right" in notes(week.course)["3"]
+
+
+def test_a_mark_by_hand_also_belongs_to_what_the_answer_may_point_to(tmp_path):
+    week = Class(tmp_path, "Canvas")
+
+    def hand_in(text):
+        one, two, three = (week.work(x, why="See the rest.") for x in "123")
+        two.add("why", 1, f"print({len(text)})")
+        three.append(three.at("total"), f"# {text}")
+        files = {week.path(x, week.day): y for x, y in zip("123", [one, two, three], strict=True)}
+        week.mark(week.download(files | {week.path("1", week.day, "why.pdf"): text.encode()}))
+
+    hand_in("First try.")
+    for student in "123":
+        by_hand(week.course, student, "why", 2)
+    hand_in("First try.")
+    assert week.uploaded() == dict.fromkeys("123", 10)
+    hand_in("Second try.")
+    assert all("(2) was for an earlier version" in notes(week.course)[x] for x in "123")
+    for student in "123":
+        by_hand(week.course, student, "why", 3)
+    week.mark()
+    assert week.uploaded() == dict.fromkeys("123", 12)
 
 
 def test_a_mark_by_hand_belongs_to_the_answer_that_it_was_given_for(tmp_path):
@@ -250,6 +320,35 @@ def test_and_in_a_canvas_column_of_another_name(tmp_path):
     week.there |= {"1": "EX", "2": "5"}
     week.mark(export=week.export())
     assert list(week.uploaded()) == ["3"] and "EX under 'homework 3" in notes(week.course)["1"]
+
+
+def test_a_renamed_canvas_assignment_is_followed_by_its_number(tmp_path):
+    week = Class(tmp_path, "Canvas")
+    week.hand_in({x: week.work(x) for x in "123"})
+    week.import_grades()
+    before = week.export()
+    week.column = "Homework 3 (8)"
+    week.there |= {"1": "EX", "2": "5"}
+    week.mark(export=week.export())
+    assert table(week.course / "upload.csv")[0][-1] == "Homework 3 (8)"
+    assert week.uploaded() == {"3": 6}  # out of Canvas's 12
+    week.mark(export=before)
+    assert week.uploaded() == {"3": 6} and "EX under 'homework 3" in notes(week.course)["1"]
+
+
+def test_a_score_that_stayed_though_another_was_offered_may_have_been_put_back(tmp_path):
+    week = Class(tmp_path, "Canvas")
+    week.hand_in({x: week.work(x) for x in "123"})
+    week.import_grades()
+    week.mark(export=week.export())
+    by_hand(week.course, "1", "why", 1), by_hand(week.course, "2", "why", 1)
+    week.mark()
+    week.import_grades()
+    week.there["1"] = "6.00"
+    for student in "123":
+        by_hand(week.course, student, "why", 2)
+    week.mark(export=week.export())
+    assert week.uploaded() == {"2": 10, "3": 10} and "has 6.00" in notes(week.course)["1"]
 
 
 def test_the_note_on_several_versions_says_where_they_are(tmp_path):

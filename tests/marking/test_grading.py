@@ -204,8 +204,8 @@ def test_the_whole_way_with_moodle(tmp_path):
     succeeds(idslab_command("grades", course, later, "--out", "term.csv", cwd=tmp_path))
     assert [row[:-1] for row in table(tmp_path / "term.csv")] == [
         ["id", "name", "week", "next", "total", "max_total"],
-        ["a@example.org", "Ann Lee", "3", "", "3", "12"],
-        ["b@example.org", "Ann Lee", "1", "2", "3", "12"],
+        ["a@example.org", namesakes[0], "3", "", "3", "12"],
+        ["b@example.org", namesakes[1], "1", "2", "3", "12"],
         ["c@example.org", "Cy", "", "", "", "12"],
         ["d@example.org", "Di", "", "", "0", "12"],
         ["e@example.org", "Ed", "", "", "", "12"],
