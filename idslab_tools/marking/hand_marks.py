@@ -111,5 +111,5 @@ def _hash(work: Work, part: Part) -> str:
         cells = code
     cells = cells + added_cells(work.marked)
     written = [[cell.source.strip(), cell.get("attachments", {})] for cell in cells]
-    text = json.dumps([written, remarks, work.other_files], sort_keys=True)
+    text = json.dumps([*written, *remarks, *work.other_files], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:16]

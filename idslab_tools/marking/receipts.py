@@ -9,7 +9,7 @@ from idslab_files import write_files
 from idslab_tools.batch import older_releases
 from idslab_tools.batch.course import Course
 from idslab_tools.marking.which_lesson import lesson_of, other_assignment
-from idslab_tools.marking.work import Cell, read_cells
+from idslab_tools.marking.work import Cell, handout_owner, read_cells
 
 UNREADABLE, AMBIGUOUS = "could not be read", "several versions"
 ASIDE = "set-aside"  # in a student's folder: what they handed in that is not being marked
@@ -79,7 +79,7 @@ def stored_cells(course: Course, student: str, lesson: str, receipt: Receipt) ->
 
 
 def other_files(course: Course, student: str) -> list[str]:
-    """List the digests of what a student has handed in, beside the versions of their lessons."""
+    """List the digests of what a student has handed in, beside versions of any handout."""
     stored = {receipt.digest for receipt in read_receipts(course, student).values()}
     paths = [x for x in (course.work("submitted", student) / ASIDE).glob("*") if x.is_file()]
     return sorted({digest(x.read_bytes()) for x in paths if _is_other_work(course, x)} - stored)
@@ -90,6 +90,8 @@ def _is_other_work(course: Course, path: Path) -> bool:
     cells = read_cells(content)
     if cells is None:  # a damaged notebook has held its student back already
         return bool(content) and path.suffix.lower() != ".ipynb"
+    if handout_owner(cells) and any(x.name for x in cells):  # its answers are to its own exercises
+        return False
     return any(x.source.strip() for x in cells) and not lesson_of(cells, course.sources)
 
 
