@@ -86,10 +86,11 @@ def test_harmless_classes_are_the_same_in_every_part(run_here, save, capsys):
     with pytest.raises(IdslabError, match="unclear .* 'Unknown'"):
         run_here(dataset=save(table))
     names = run_here(dataset=save(table), benign=["Benign", "Unknown"])
-    assert "Harmless: Benign, Unknown." in (said := capsys.readouterr().out)
+    assert "Harmless: Benign, Unknown (harmless)." in (said := capsys.readouterr().out)
     assert names["results"].query("detector == 'trees'")["accuracy"].min() > 0.75
     assert list(names["attacks"]) == ["flood", "rare"]
-    assert names["detector"].benign_ == ["Benign or Unknown"] and "can't support a budget" in said
+    assert names["detector"].benign_ == ["Benign or Unknown (harmless)"]
+    assert "can't support a budget" in said
 
 
 @pytest.mark.slow
