@@ -132,7 +132,8 @@ plt.show()
 # ## A row is not an attempt
 #
 # B seems to call in bursts of four. Before we explain that, let us check that it is true. A machine
-# picks a new source port for each connection. So we print B's first rows, with their source ports.
+# usually picks a new source port for each connection. So we print B's first rows, with their source
+# ports.
 
 # %%
 calls_of_b = as_logged["B: malware calling home"].head(8)
@@ -141,7 +142,7 @@ first_rows = calls_of_b[["source_port", "packets_out", "packets_back"]].astype(i
 first_rows.set_index(seconds_in.rename("seconds"))
 
 # %% [markdown] slide="B's first rows: does it call in bursts?"
-# A machine picks a new source port for each connection.
+# A machine usually picks a new source port for each connection.
 #
 # {table}
 
@@ -157,9 +158,9 @@ first_rows.set_index(seconds_in.rename("seconds"))
 # pattern that comes from the way we measure. The kit's own meter waits two minutes, and would have
 # written one row.
 #
-# The package's `attempts` undoes this. It joins the unanswered rows that have the same addresses
-# and ports, if they begin within two minutes. For the rest of this lesson, a flow means one whole
-# attempt.
+# The package's `attempts` removes this artefact. It joins the unanswered TCP rows that have the
+# same addresses and ports, if they begin within two minutes. For the rest of this lesson, a flow
+# means one whole attempt.
 
 # %% [markdown] slide="A row is not an attempt"
 # - With no answer, TCP sends its first packet again. Each repeat is a **retransmission**.
@@ -188,7 +189,8 @@ plt.show()
 
 # %% [markdown]
 # B has no bursts at all. It makes one attempt every 80 seconds, all day. C really is irregular. Its
-# server answers some calls and ignores others, and the wait for the next call depends on which.
+# server answers some calls and ignores others, and C's wait before its next call depends on whether
+# it got an answer.
 #
 # The rows would have given us a false fact about B. A model trained on them could have learnt
 # Zeek's time-out, and then failed on another meter. When a pattern surprises you, look at the rows
@@ -638,10 +640,10 @@ plt.show()
 
 # %% [markdown]
 # Strong jitter takes away much of what the counts had won. The GRU loses nothing, but only because
-# it had hardly caught these three to begin with. (Its line for the beacon lies at 0, under that for
-# SSH. Its rise on FTP is only a few flows.) The other attacks are caught much as before. Waiting
-# differently doesn't change how many ports you try, or whether anyone answers. The sturdiest clues
-# are those that an attack can't do without.
+# it had hardly caught these three to begin with. (On the right, the beacon's line is at 0, hidden
+# under the line for SSH. The FTP line rises, but by only a few flows.) The other attacks are caught
+# much as before. Waiting differently doesn't change how many ports you try, or whether anyone
+# answers. The sturdiest clues are those that an attack can't do without.
 #
 # ### Exercise 3: one long pause
 #

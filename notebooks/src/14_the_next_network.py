@@ -534,11 +534,11 @@ plt.show()
 #   nothing. On `iot-34-1` the "quiet" traffic includes calls to the controller's web server, so the
 #   threshold rises above them and we catch almost nothing.
 # - *More networks* bring floods to learn from, and the bot's recall rises to about 90% or more.
-#   They can't know what is ordinary on `iot-42-1`, where most false alarms stay. On the DNS server
-#   they even add some.
-# - *Fifty labels* remove those false alarms. But if the calls to port 4975 were malware, we have
-#   just taught the detector to ignore it. And the bot's flood stays hidden. It came later, so none
-#   of the fifty shows it.
+#   But other networks can't teach what is ordinary on `iot-42-1`, so most of its false alarms stay.
+#   On the DNS server, false alarms even rise.
+# - *Fifty labels* remove nearly all the false alarms on `iot-42-1`. But if the calls to port 4975
+#   were malware, we have just taught the detector to ignore it. And we still miss the bot's flood.
+#   The flood came later, so none of the fifty flows is part of it.
 #
 # Where the detector was already quiet, aiming at 1% lowers the threshold, and *adds* false alarms.
 #

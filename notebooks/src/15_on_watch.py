@@ -201,8 +201,8 @@ plt.show()
 
 # %% [markdown]
 # Past a point, a higher threshold makes *more* work. While most of the probes raise alarms, they
-# form one crowd that lasts all day. When only some do, it breaks into many small events. They
-# fall again only when the threshold is so high that most probes are missed.
+# form one crowd that lasts all day. When only some do, it breaks into many small events. The number
+# of events falls again only when the threshold is so high that most probes are missed.
 # `Detector.choose_threshold` counts false alarms and can't see this, so measure the queue itself.
 #
 # ## Tuesday, as it happens
@@ -238,9 +238,10 @@ print(f"From the whole day at once: {afterwards:,} alarms, {len(at_once)} events
 # %% [markdown]
 # ## Your turn at the desk
 #
-# **Triage** is deciding quickly what deserves more time. Each of these six events lists the ports
-# that were called, and the inputs that did most to raise its highest score, by lesson 11's
-# integrated gradients. Port 80 is the web, 53 is DNS and 6667 is a chat protocol.
+# Tuesday has more events than our budget, since Monday had no infected device. **Triage** is
+# deciding quickly what deserves more time. Each of these six events lists the ports that were
+# called, and the inputs that did most to raise its highest score, by lesson 11's integrated
+# gradients. Port 80 is the web, 53 is DNS and 6667 is a chat protocol.
 #
 # Write down a **verdict** for each: *act now*, *note it* or *dismiss it*. Who began it? Would that
 # machine have a reason to? What would you look up next?
@@ -263,9 +264,11 @@ HTML(f"<details><summary>Open the answer book</summary><p>{answers}</p></details
 
 # %% [markdown]
 # The scores hardly help, and the reasons are much alike. What settles a verdict is what *you* know.
-# Strangers probe every computer that they can reach, so note the crowd and move on. But a device of
-# ours has no business in a chat room, or calling one web server thousands of times in a minute. Its
-# events are one story, so act now: unplug it. Would you still dismiss its "benign" events?
+# Strangers probe every computer that they can reach, so note the crowd and move on. But our device
+# has no reason to join a chat room, or to call one web server thousands of times in a minute. The
+# device's events have one cause, so act now: unplug it. Would you still dismiss an event of that
+# device which is labelled benign? A few alarms from the computer to port 443, the encrypted web,
+# are easier to dismiss.
 #
 # Card C's label may surprise you. The publishers call it part of a *horizontal* scan, which tries
 # one port on many hosts, though the card shows only one host. An answer book is a judgement too.
@@ -326,7 +329,7 @@ for (label, _), (flows, began, alarmed, read) in waits.iterrows():
     ax.annotate(said, (began, name), (3, 5), textcoords="offset points")
 ax.set(title="From each attack's start until someone reads of it", ylim=(len(waits) - 0.5, -0.8))
 ax.set(xlabel="hours since Tuesday began", ylabel="the device's attacks (flows)", xlim=(-1, 37))
-ax.legend(loc="upper right")
+ax.legend(loc="lower left", frameon=True)
 plt.show()
 
 # %% [markdown]
