@@ -9,9 +9,10 @@ import numpy as np
 import pandas as pd
 
 from idslab.data.common import COUNTS, timed
+from idslab.data.times import SECOND
 
-SECOND = 10**6  # times are in microseconds here
-SOONEST, LATEST = 1, 120  # seconds. A retry follows the last try, and the first, within these
+SOONEST = 1  # seconds from one try to the next, at least
+LATEST = 120  # seconds from the first try to a retry, at most
 # Multicast and broadcast addresses. A message to a group is an announcement, not a question.
 GROUP = r"(?i)(22[4-9]|23\d)\..*|.*\.255|ff[\da-f]{2}:.*"
 NEIGHBOUR = r"(?i)fe80:.*"  # ICMP to such an address is IPv6's own housekeeping

@@ -13,7 +13,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from idslab.data.attempts import (
     FACTS,
-    SECOND,
     facts_of,
     first_tries,
     key_of,
@@ -21,7 +20,7 @@ from idslab.data.attempts import (
     time_order,
 )
 from idslab.data.common import timed
-from idslab.data.times import count_spoilt, refuse_spoilt
+from idslab.data.times import SECOND, count_spoilt, refuse_spoilt
 
 FLOWS = 50
 SECONDS = 3600

@@ -8,6 +8,7 @@ import pandas as pd
 from idslab.errors import IdslabError
 from idslab_files import Layout
 
+SECOND = 10**6  # as numbers, the kit keeps times in microseconds since 1970
 NUMBER = r"-?\d+([.,]\d+)?([eE]\+?\d+)?"
 # A number counts seconds, milliseconds, microseconds or nanoseconds since 1970. Its size tells
 # which, since 1e11 seconds is the year 5138, and 1e11 milliseconds is 1973.
@@ -66,7 +67,7 @@ def count_spoilt(microseconds: np.ndarray) -> int:
 
     It may drop the time of day, round seconds to 1.65516E+09, or count days as 44725.9.
     """
-    seconds = microseconds / 1e6
+    seconds = microseconds / SECOND
     is_rounded = (seconds % 86_400 == 0) | (seconds % 10_000 == 0)
     is_a_day_number = (seconds > 36_526) & (seconds < 54_789)  # the years 2000 to 2049
     return int((is_rounded | is_a_day_number).sum())

@@ -13,13 +13,12 @@ import numpy as np
 import pandas as pd
 
 from idslab.data.known_columns import is_named, known
-from idslab.data.times import is_day_first, read_times
+from idslab.data.times import SECOND, is_day_first, read_times
 from idslab.detector import Detector
 from idslab.errors import IdslabError
 from idslab.events.wording import in_words
 
 QUIET = 900  # seconds
-SECOND = 1e6
 LEAP = 86_400 * SECOND  # a step in time beyond which the clock itself is in doubt
 MANY = 20
 BUSY = 100  # flows. A pair with this many, and ten times its crowd's mean, is an event of its own

@@ -1,7 +1,8 @@
-"""Retell a stretch of a recording as it might have been on another network, with the same labels.
+"""Retell a stretch of a recording as it might have been on another network.
 
 A few dozen recordings hold few floods, scans and servers, and a model that learns those by heart
-knows no others. So we change what doesn't make traffic hostile or harmless, and leave what does.
+knows no others. So most variants change what doesn't make traffic hostile or harmless, and keep
+the labels. A few add an attack to harmless flows, or put one in their place, and label it so.
 These rows are made up: they are for training, and never for testing.
 """
 
@@ -27,14 +28,18 @@ def variant(
     """
     label, is_benign = flows["label"], flows["label"].isin(benign)
     is_talk = is_benign & (flows["bytes_back"] > 0)
+    every_flow, no_flow = label.notna(), pd.Series(False, flows.index)
+    if_infected = every_flow if (label == CONTROL).any() else no_flow
+    to_add_a_scan = is_benign if "Scan" in attacks else no_flow
+    to_add_malware = is_benign if CONTROL in attacks else no_flow
     # Each change, the flows that it keeps, and its chance. The first to come up is made.
     changes: list[tuple[Change, pd.Series, float]] = [
         (another_flood, label == "Flood", 0.8),
         (another_scan, label == "Scan", 0.8),
-        (controller_down, label.notna() & (label == CONTROL).any(), 0.7),
-        (sweep_amid, is_benign & ("Scan" in attacks), 0.05),
-        (another_scan, is_benign & ("Scan" in attacks), 0.03),
-        (infected, is_benign & (CONTROL in attacks), 0.03),
+        (controller_down, if_infected, 0.7),
+        (sweep_amid, to_add_a_scan, 0.05),
+        (another_scan, to_add_a_scan, 0.03),
+        (infected, to_add_malware, 0.03),
         (another_guessing, label == "Guessing", 0.9),
         (many_servers, is_benign, 0.1),
         (announcements, is_benign, 0.1),

@@ -5,7 +5,8 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
-from idslab.events import LEAP, QUIET, SECOND
+from idslab.data.times import SECOND
+from idslab.events import LEAP, QUIET
 
 RECENT = 200  # rows whose times are remembered
 WITNESSES = 3  # rows must agree before the clock leaps

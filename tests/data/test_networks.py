@@ -9,7 +9,7 @@ from random import Random
 import numpy as np
 import pandas as pd
 import pytest
-from click.testing import CliRunner
+from helpers import invoke
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -20,7 +20,6 @@ from idslab.data.simulated import traffic
 from idslab.data.splits import TEST
 from idslab.errors import IdslabError
 from idslab.portable import augment
-from idslab_tools.cli import main
 
 # One look-up and one web request, as each meter writes them. The request has 4 packets out with
 # 379 bytes, and 2 back with 430. TCP's options are 20 bytes on a SYN, and 12 on the others.
@@ -276,10 +275,6 @@ def test_the_real_recordings_load_with_their_publishers_labels(real_data):
     assert counts.loc["iot-34-1", ["Benign", "Flood", "Scan"]].tolist() == [1923, 14394, 122]
     assert counts.loc["iot-8-1", "Command and control"] == 8222
     assert counts.loc["quiet-day"].sum() == 7124 - 328
-
-
-def invoke(*words):
-    return CliRunner().invoke(main, list(map(str, words)))
 
 
 @pytest.fixture
