@@ -238,10 +238,10 @@ print(f"From the whole day at once: {afterwards:,} alarms, {len(at_once)} events
 # %% [markdown]
 # ## Your turn at the desk
 #
-# Tuesday has more events than our budget, since Monday had no infected device. **Triage** is
-# deciding quickly what deserves more time. Each of these six events lists the ports that were
-# called, and the inputs that did most to raise its highest score, by lesson 11's integrated
-# gradients. Port 80 is the web, 53 is DNS and 6667 is a chat protocol.
+# Tuesday has more events than our budget: a threshold that fits one day may not fit the next.
+# **Triage** is deciding quickly what deserves more time. Each of these six events lists the ports
+# that were called, and the inputs that did most to raise its highest score, by lesson 11's
+# integrated gradients. Port 80 is the web, 53 is DNS and 6667 is a chat protocol.
 #
 # Write down a **verdict** for each: *act now*, *note it* or *dismiss it*. Who began it? Would that
 # machine have a reason to? What would you look up next?
