@@ -14,7 +14,7 @@ from nbformat import NotebookNode, from_dict
 from idslab.errors import IdslabError
 from idslab_files import check_replaceable, write_files
 from idslab_tools.runner import editions
-from idslab_tools.runner.lessons import SECONDS, LessonFile, read_notebook, shipped
+from idslab_tools.runner.lessons import PARTS, SECONDS, LessonFile, read_notebook, shipped
 from idslab_tools.runner.runs import Run, in_folder
 from idslab_tools.runner.schedule import run_all
 
@@ -164,7 +164,7 @@ def build(
 ) -> None:
     """Build the notebooks that are out of date or, with `check`, refuse if there are any."""
     folder = folder.resolve()
-    sources = sorted([*folder.glob("src/*.py"), *folder.glob("src/papers/*.py")])
+    sources = sorted(x for part in PARTS for x in (folder / "src" / part).glob("*.py"))
     sources = [source for source in sources if source.stem.startswith(only or "")]
     if not sources:
         raise IdslabError(

@@ -48,7 +48,7 @@ def main() -> None:
 def run(
     lessons: tuple[str, ...], pairs: tuple[str, ...], out: Path | None, jobs: int | None
 ) -> None:
-    """Run lessons: 02, papers/mlp_as, a notebook's path, or all numbered ones."""
+    """Run lessons: 02, lab02, papers/mlp_as, a notebook's path, or all numbered ones."""
     texts = {}
     for pair in pairs:
         name, equals, value = pair.partition("=")
@@ -328,7 +328,7 @@ def fetch(names: tuple[str, ...], full: bool, brought: tuple[Path, ...]) -> None
 @click.option("--solutions", is_flag=True, help="Copy the solved edition too.")
 @click.option("--assignment", is_flag=True, help="Instead, start a private assignment there.")
 def init(folder: Path, solutions: bool, assignment: bool) -> None:
-    """Copy the lessons into a folder of your own."""
+    """Copy the lessons and labs into a folder of your own."""
     if assignment:
         from idslab_tools.build import copy_example
 

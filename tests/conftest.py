@@ -18,6 +18,10 @@ if sys.prefix != sys.base_prefix:
     os.environ["PATH"] = os.pathsep.join(x for x in os.get_exec_path() if Path(x) != BIN)
 
 
+def pytest_addoption(parser):
+    parser.addoption("--every-seed", action="store_true", help="try all the labs' answers on 20")
+
+
 @pytest.fixture(autouse=True)
 def no_data(request, monkeypatch, tmp_path_factory):
     """Every test is offline. Unless it asks for `real_data`, its data folder is empty too."""

@@ -83,8 +83,8 @@ class Attempt:
         self.error: Exception | None = None
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        self.arguments, self.copies = arguments, [_copy(value) for value in arguments]
-        named = {name: _copy(value) for name, value in named.items()}
+        self.arguments, self.copies = arguments, [copied(value) for value in arguments]
+        named = {name: copied(value) for name, value in named.items()}
         try:
             self.result = self.function(*self.copies, **named)
         except Exception as error:
@@ -94,12 +94,12 @@ class Attempt:
         return self.result
 
 
-def _copy(value: Any) -> Any:
-    # Only data is copied. A model, or a tensor that collects gradients, is there to be changed.
+def copied(value: Any) -> Any:
+    """Copy data. A model, or a tensor that collects gradients, is there to be changed."""
     if type(value) in (list, tuple):
-        return type(value)(map(_copy, value))
+        return type(value)(map(copied, value))
     if type(value) is dict:
-        return {key: _copy(item) for key, item in value.items()}
+        return {key: copied(item) for key, item in value.items()}
     is_array = hasattr(value, "__array__") and getattr(value, "requires_grad", False) is False
     return copy.deepcopy(value) if is_array or isinstance(value, set) else value
 
@@ -149,8 +149,12 @@ def verdict(exercise: str | Check, answer: Answer, seed: int = 0) -> tuple[bool,
 
 
 def check(exercise: str | Check, answer: Answer, seed: int = 0) -> None:
-    """Print the verdict. Only nbgrader needs an exception: it gives marks to any cell that ends."""
-    right, message = verdict(exercise, answer, seed)
+    """Try an answer, and print the verdict."""
+    announce(*verdict(exercise, answer, seed))
+
+
+def announce(right: bool, message: str) -> None:
+    """Print a verdict. Only nbgrader needs an exception: it gives marks to any cell that ends."""
     if not right and os.environ.get("NBGRADER_EXECUTION"):
         raise WrongAnswer(message)
     print(message)

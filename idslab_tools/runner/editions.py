@@ -15,7 +15,7 @@ from nbformat import NotebookNode
 
 from idslab.errors import IdslabError
 from idslab_files import check_replaceable, holds_work, write_files
-from idslab_tools.runner.lessons import notebooks_folder, read_notebook
+from idslab_tools.runner.lessons import notebooks_folder, read_notebook, stored
 
 _FIGURE = "# Figure:"
 OWNER = "# Parameters for "  # in a handout, before the student's id
@@ -141,12 +141,9 @@ def check_destination(path: Path, kind: str) -> None:
 
 
 def copy_lessons(folder: Path, solutions: bool = False) -> list[Path]:
-    """Copy the lessons, capstone and companions into a folder, if that destroys no one's work."""
-    source = notebooks_folder()
-    patterns = ["*.ipynb", "papers/*.ipynb"]
-    if solutions:
-        patterns.append("solutions/*.ipynb")
-    copies = {folder / p.relative_to(source): p for x in patterns for p in sorted(source.glob(x))}
+    """Copy our notebooks into a folder, if that destroys no one's work."""
+    originals = [*stored().values(), *stored(solved=solutions).values()]
+    copies = {folder / path.relative_to(notebooks_folder()): path for path in originals}
     for path in copies:
         check_destination(path, "lesson")
     for path, original in copies.items():

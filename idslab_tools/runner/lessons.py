@@ -1,6 +1,7 @@
 """Find a lesson's notebook, and read what it takes without running it."""
 
 import ast
+import re
 from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from idslab.errors import IdslabError, unknown
 from idslab.resources import checkout
 
 SECONDS = "idslab_seconds"  # in a stored notebook's metadata: how long it ran when it was built
+PARTS = ("", "labs", "papers")  # the folders of notebooks: the lessons are at the top
 
 
 def shipped(path: str) -> Path:
@@ -112,24 +114,39 @@ def _numbered_paths() -> list[Path]:
 
 
 def numbered() -> list[LessonFile]:
-    """List the numbered lessons in order. The capstone and the companions run only by name."""
+    """List the numbered lessons in order. The other notebooks run only by name."""
     return [_open(path) for path in _numbered_paths()]
 
 
+def stored(solved: bool = False) -> dict[str, Path]:
+    """Name each of our notebooks, such as "labs/lab02_...". `solved` picks the solved editions."""
+    folder, known = notebooks_folder(), {}
+    for part in PARTS:
+        for path in sorted((folder / part).glob("*.ipynb")):
+            solution = folder / "solutions" / part / path.name
+            name = Path(part, path.stem).as_posix()
+            known[name] = solution if solved and solution.exists() else path
+    return known
+
+
 def find(text: str, base: Path = Path(), solved: bool = False) -> LessonFile:
-    """Find a lesson by number ("2", "02"), name or path. `solved` picks our solved edition."""
+    """Find a notebook by number ("2", "02", "lab2"), name or path."""
     if text.endswith(".ipynb") and (base / text).expanduser().is_file():
         return _open((base / text).expanduser().absolute())
-    folder = notebooks_folder()
-    known = {path.stem: path for path in [*_numbered_paths(), *folder.glob("capstone.ipynb")]}
-    if solved:
-        known = {name: folder / "solutions" / path.name for name, path in known.items()}
-    known |= {f"papers/{path.stem}": path for path in sorted(folder.glob("papers/*.ipynb"))}
-    wanted = text.strip().lower().removesuffix(".ipynb")
+    known, wanted = stored(solved), text.strip().lower().removesuffix(".ipynb")
     for name, path in known.items():
-        if wanted == name or wanted.isdecimal() and name.startswith(f"{int(wanted):02}_"):
+        if wanted in (name, name.removeprefix("labs/")) or _is_numbered_as(path.stem, wanted):
             return _open(path)
     raise unknown("lesson or notebook", text, known)
+
+
+def _is_numbered_as(name: str, typed: str) -> bool:
+    """Match "2" to 02_lightweight_mlp, and "lab2", "lab 02" or "labs/02" to the lab after it."""
+    number = re.fullmatch(r"(?P<lab>(labs?[ /_-]?)*)(?P<digits>\d{1,9})", typed)
+    if not number:
+        return False
+    kind = "lab" if number["lab"] else ""
+    return name.startswith(f"{kind}{int(number['digits']):02}_")
 
 
 def check_names(lessons: list[LessonFile], parameter_names: list[str]) -> None:

@@ -19,7 +19,7 @@ from idslab.errors import IdslabError
 from idslab_tools.runner import editions, lessons
 
 FOLDER = ROOT / "notebooks"
-SOLVED = sorted([*FOLDER.glob("solutions/*.ipynb"), *FOLDER.glob("papers/*.ipynb")])
+SOLVED = list(lessons.stored(solved=True).values())
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
 LESSONS = sorted(FOLDER.glob("solutions/[0-9]*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)

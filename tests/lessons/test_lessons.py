@@ -33,6 +33,10 @@ STORED = sorted(
 )
 
 
+def has_exercises(name):
+    return name in NUMBERED or name.startswith("lab")
+
+
 def code_cells(notebook):
     return [cell for cell in notebook.cells if cell.cell_type == "code"]
 
@@ -108,8 +112,8 @@ def test_with_no_data_a_lesson_says_it_is_simulated_and_a_cell_never_changes(nam
     tables = [html for x in seen if "<table" in (html := x.get("data", {}).get("text/html", ""))]
     assert bool(tables) == ("<td" in nbformat.writes(editions[1]))
     assert all("simulated data" in table and "paper's" not in table for table in tables)
-    checks = [cell for cell in notebook.cells if cell.source.startswith("lesson.check")]
-    assert bool(checks) == (name in NUMBERED)
+    checks = [cell for cell in notebook.cells if re.match(r"(lesson|lab)\.check", cell.source)]
+    assert bool(checks) == has_exercises(name)
     assert all("".join(x.text for x in cell.outputs) == "Not attempted yet.\n" for cell in checks)
     assert not re.search(r"\bnan\b", printed(notebook))
     assert changed == set()
@@ -136,7 +140,7 @@ def test_plain_papermill_from_any_folder(tmp_path):
     assert refused.returncode and "Did you mean 'quick'" in refused.stderr
 
 
-@pytest.mark.parametrize("path", STORED, ids=lambda path: f"{path.parent.name}/{path.stem}")
+@pytest.mark.parametrize("path", STORED, ids=lambda path: path.relative_to(ROOT).as_posix())
 def test_a_stored_notebook_is_clean_and_from_real_data(path):
     text, seen = path.read_text(encoding="utf-8"), outputs(lessons.read_notebook(path))
     assert len(text) < 1_500_000 and seen[0].data["text/markdown"].startswith("**Real data.**")
@@ -144,8 +148,8 @@ def test_a_stored_notebook_is_clean_and_from_real_data(path):
     assert not re.search(
         r"/(home|Users|tmp|root)/\w+/|<(Axes|matplotlib)", re.sub(r'"image/png": ".*"', "", text)
     )
-    solved = path.parent.name == "solutions"
-    assert ("BEGIN SOLUTION" in text) == (solved and path.stem in NUMBERED)
+    solved = "solutions" in path.relative_to(ROOT).parts
+    assert ("BEGIN SOLUTION" in text) == (solved and has_exercises(path.stem))
     assert not (solved and "Your answer here" in text)
 
 

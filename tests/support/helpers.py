@@ -67,6 +67,7 @@ def stored_notebooks(solutions=False):
     """Name the files that notebooks/ should hold, going by the sources and not by what it holds."""
     sources = ROOT / "notebooks" / "src"
     taught = {f"{path.stem}.ipynb" for path in sources.glob("*.py")}  # the capstone too
+    taught |= {f"labs/{path.stem}.ipynb" for path in sources.glob("labs/*.py")}
     companions = {f"papers/{path.stem}.ipynb" for path in sources.glob("papers/*.py")}
     assert taught and companions
     return taught | companions | {f"solutions/{name}" for name in taught if solutions}
