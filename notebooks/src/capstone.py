@@ -3,23 +3,25 @@
 #
 # **How far should we believe a detector trained on these flows?**
 #
-# Take a published claim, or flows of your own, and answer that question. This notebook is a place
-# to start. It has a part for each line of the rubric, with the code that gathers the evidence. The
-# marks are for what you decide and what you write, and none are for a high score. You will
+# Take a published claim, or flows of your own, and answer that question. This notebook has a part
+# for each line of the rubric. Part 1 gives you the code that loads and audits the rows. In parts 2
+# to 4 you write the code yourself. The marks are for what you decide and what you write, and none
+# are for a high score. You will
 #
 # - account for every row, and act on an audit;
-# - compare a network with a tuned tree ensemble;
+# - compare a neural network with a tuned tree ensemble;
 # - ask a harder question than a random split does;
 # - turn a rate into false alarms a day;
 # - claim no more than you have shown.
 #
 # Run it once as it is. Then set `dataset` and `label` below, and work through the lines marked
-# `Your choice`. Change anything else that you need to. Hand in a notebook that runs from a fresh
-# kernel. Use only data that you have permission to use, and remember that the output shows the
-# names of its files, columns and classes.
+# `Your choice` and the empty cells. Add cells, and change anything else that you need to. Unlike in
+# a lab, you may use all of idslab, and no check tells you that you are right. Hand in a notebook
+# that runs from a fresh kernel. Use only data that you have permission to use, and remember that
+# the output shows the names of its files, columns and classes.
 #
-# **You need** lessons [5](05_comparing_models.ipynb) and [6](06_auditing_a_result.ipynb). **Time:**
-# under a minute to run, and about two weeks to answer.
+# **You need** lessons [5](05_comparing_models.ipynb) and [6](06_auditing_a_result.ipynb). Labs 2
+# and 6 are good practice. **Time:** about a minute to run, and about two weeks to answer.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -40,6 +42,7 @@ import pandas as pd
 from sklearn.base import clone
 
 import idslab
+from idslab.course.capstone import second_opinion, your_work
 from idslab.course.lesson import start
 from idslab.data.flows import Flows
 from idslab.data.harmless import choose_benign
@@ -144,46 +147,114 @@ print(f"{len(pool):,} rows to choose with, {len(rest):,} to judge with")
 # them, and I don't trust the random splits. The two small classes get a count and an interval.
 
 # %% [markdown]
-# ## 2. A network against the trees
+# ## 2. A neural network against the trees
 #
-# Both models get the same rows, the same inputs, and three values of one setting. Lesson 5 shows
-# how to enter MLP-AS, the Levenberg-Marquardt network or XGBoost instead.
+# You now have two sets of rows, `pool` and `rest`. Each has `.features` and `.labels`. `harmless`
+# lists the harmless class.
+#
+# **Tune.** Choose one of the course's three neural networks, and one tree ensemble. Give both the
+# same rows, the same inputs, and the same number of trials of a *hyperparameter*: a setting that
+# training doesn't learn. Use only `pool`. Print the values that won. Keep the two tuned models in a
+# dictionary `detectors`, because parts 3 and 4 need them.
+#
+# Write in place of `raise NotImplementedError`, and keep its indentation. The line
+# `with your_work():` lets Run All go past an empty answer. Inside it, use `print` to show a table.
 
-# %%
-mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(10, 40, 100), random_state=seed)
-candidates = {  # Your choice: one network, and one tree ensemble
-    "network": Candidate(mlp, "learning_rate", (0.001, 0.003, 0.01)),
-    "trees": baseline("random forest", seed),
-}
+# %% [markdown]
+# <details><summary>Hint 1: a nudge</summary>
+#
+# Read "Rows for choosing, and rows for judging" in [lesson 5](05_comparing_models.ipynb). "The
+# contestants", just before it, shows how to enter each model. In lab 2 you chose such settings by
+# hand.
+#
+# </details>
+#
+# <details><summary>Hint 2: the idea</summary>
+#
+# Split the pool again. Train with each value on one piece, and score it on the other piece. An
+# `idslab.Detector` holds a model together with its scaling. So each later split can fit the scaling
+# to its own training rows.
+#
+# </details>
+#
+# <details><summary>Hint 3: an outline</summary>
+#
+# 1. Make a `Candidate(model, setting, values)` for the neural network. `baseline("random forest",
+#    seed)` returns one for the trees.
+# 2. Split and scale the pool with `idslab.prepare`.
+# 3. Call `tune(candidate, (X, y), (X, y))`, with the training rows and then the validation rows.
+#    Its result has `.model` and `.value`.
+# 4. Put each winner in `idslab.Detector(model, scaling, benign=harmless)`.
+#
+# </details>
 
-data = idslab.prepare(pool.features, pool.labels, "quantile", test=0.3, seed=seed)
-detectors = {}
-for name, candidate in candidates.items():
-    best = tune(candidate, (data.X_train, data.y_train), (data.X_test, data.y_test))
-    detectors[name] = idslab.Detector(best.model, "quantile", benign=harmless)
-    print(f"{name}: {candidate.setting} = {best.value}")
+# %% answer="tuning"
+with your_work():
+    ### BEGIN SOLUTION
+    mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(10, 40, 100), random_state=seed)
+    candidates = {
+        "network": Candidate(mlp, "learning_rate", (0.001, 0.003, 0.01)),
+        "trees": baseline("random forest", seed),
+    }
+
+    data = idslab.prepare(pool.features, pool.labels, "quantile", test=0.3, seed=seed)
+    detectors = {}
+    for name, candidate in candidates.items():
+        best = tune(candidate, (data.X_train, data.y_train), (data.X_test, data.y_test))
+        detectors[name] = idslab.Detector(best.model, "quantile", benign=harmless)
+        print(f"{name}: {candidate.setting} = {best.value}")
+    ### END SOLUTION
 
 # %% [markdown]
 # The settings are now fixed. If you come back and change them after seeing a score below, the test
 # rows have chosen something, and your report must say so.
-
-# %%
-# Figure: The macro F1 and the false alarm rate of the network and the trees, on each random split.
-results = idslab.compare(detectors, rest, splits=lesson.by_size(2, 5, 10), seed=seed)
-by_split = results.pivot(index="split", columns="detector")
-
-_, axes = plt.subplots(1, 2, figsize=(9, 2), sharey=True)
-plots.dots(by_split["macro_f1"], "Macro F1", "a dot a split, a bar at the median", axes[0])
-plots.dots(by_split["false_alarm_rate"], "False alarms", "share of benign rows", axes[1])
-lesson.record(by_split["macro_f1"].median().add_suffix("_macro_f1"))
+#
+# **Compare.** Train and test both detectors on at least five random splits of `rest`. Use the same
+# splits for both. Show these things:
+#
+# - A figure of each split's macro F1 and false alarm rate.
+# - The difference between the two models' scores, with a 95% interval.
 
 # %% [markdown]
-# Here is the network's score minus that of the trees, taken split by split. `low` and `high` are a
-# 95% interval that allows for the overlap between splits.
+# <details><summary>Hint 1: a nudge</summary>
+#
+# Read "The comparison" and "Is the difference real?" in [lesson 5](05_comparing_models.ipynb).
+#
+# </details>
+#
+# <details><summary>Hint 2: the idea</summary>
+#
+# Some splits are harder for both models. So subtract one model's score from the other's within each
+# split. The splits share rows, so an ordinary interval for those differences would be too narrow.
+#
+# </details>
+#
+# <details><summary>Hint 3: an outline</summary>
+#
+# 1. `idslab.compare(detectors, rest, splits, seed)` returns a row for each split and detector.
+# 2. Use `pivot` to get a column for each detector, and draw them with `plots.dots`.
+# 3. `differences(results, against, score)` gives an interval that allows for the shared rows.
+#
+# </details>
 
-# %%
-gaps = {score: differences(results, "trees", score).iloc[0] for score in ["macro_f1", "accuracy"]}
-pd.DataFrame(gaps).T[["difference", "low", "high"]].round(4)
+# %% answer="splits"
+# Figure: The macro F1 and the false alarm rate of both models, on each random split.
+with your_work():
+    ### BEGIN SOLUTION
+    results = idslab.compare(detectors, rest, splits=lesson.by_size(2, 5, 10), seed=seed)
+    by_split = results.pivot(index="split", columns="detector")
+
+    _, axes = plt.subplots(1, 2, figsize=(9, 2), sharey=True)
+    plots.dots(by_split["macro_f1"], "Macro F1", "a dot a split, a bar at the median", axes[0])
+    plots.dots(by_split["false_alarm_rate"], "False alarms", "share of benign rows", axes[1])
+    plt.show()
+    print("Median macro F1:", by_split["macro_f1"].median().round(4).to_dict())
+
+    # The network's score minus that of the trees, split by split. `low` and `high` are a 95%
+    # interval that allows for the overlap between splits.
+    gaps = {x: differences(results, "trees", x).iloc[0] for x in ["macro_f1", "accuracy"]}
+    print(pd.DataFrame(gaps).T[["difference", "low", "high"]].round(4))
+    ### END SOLUTION
 
 # %% [markdown]
 # **Write:** Which model is better, and how sure can you be? What makes the comparison fair, and
@@ -202,10 +273,17 @@ pd.DataFrame(gaps).T[["difference", "low", "high"]].round(4)
 # %% [markdown]
 # ## 3. A harder split
 #
-# A random split asks whether a detector can recognise more of the same. We ask three harder
-# questions, and you need to defend one. The first is whether it can recognise *later* flows. With
-# no `time_column` we fall back on the order of the rows, which means something only if your files
-# were written in order of time. Find out whether they were.
+# A random split asks whether a detector can recognise more of the same. Here are three harder
+# questions. **Answer at least one**, and leave the other cells empty.
+#
+# | Question | Can the detector recognise | Your data needs |
+# |---|---|---|
+# | A | *Later* flows? | Times, or files that were written in order of time |
+# | B | An attack that it was *never shown*? | Two kinds of attack: one to learn from, and one to hide |
+# | C | Flows of *another computer network*? | Several recordings. Give `dataset` a folder with a file for each, or try `"networks"` |
+#
+# The next cell says which of them your rows allow. With no `time_column` it uses the order of the
+# rows. Find out whether that is the order of time.
 
 # %%
 columns = rest.context.join(flows.features)
@@ -214,69 +292,116 @@ assert clock in [None, *columns], f"Set `time_column` to one of {list(columns)}.
 times = columns[clock] if clock else np.arange(len(rest))  # for other formats, pd.to_datetime
 order = f"by {clock}" if clock else "by their place in the files"
 
-later = idslab.split_by_time(rest.features, rest.labels, times)
-print(f"We test the last fifth of each class, {order}.")
-
-
-# %%
-# Figure: The recall of each class on its latest flows, for the network and for the trees.
-def predictions(sides: np.ndarray) -> dict[str, np.ndarray]:
-    """Train a fresh copy of each detector, and return its classes for the test rows."""
-    X, y = rest.features[sides == TRAIN], rest.labels[sides == TRAIN]
-    fitted = {name: clone(each).fit(X, y) for name, each in detectors.items()}
-    return {name: each.predict(rest.features[sides == TEST]) for name, each in fitted.items()}
-
-
-plots.recalls(rest.labels[later == TEST], predictions(later), f"Later flows, {plots.plain(order)}")
-
-# %% [markdown]
-# The second is whether it can catch an attack that it has never been shown. It can't know the name,
-# so any alarm counts. This needs at least two kinds of attack: one to learn from, and one to hide.
-
-# %%
-attacks = rest.labels[~rest.labels.isin(harmless)].value_counts().index
-family = attacks[0]  # Your choice, made before you see its score. This is the largest
-
-if len(attacks) > 1:
-    unseen = idslab.leave_out(rest.features, rest.labels, family, seed=seed)
-    for name, predicted in predictions(unseen).items():
-        caught = ~np.isin(predicted[rest.labels[unseen == TEST] == family], harmless)
-        low, high = scores.wilson_interval(caught.sum(), len(caught))
-        print(f"{name}: {caught.sum():,} of {len(caught):,} {family} flows flagged")
-        print(f"  with a 95% interval from {low:.1%} to {high:.1%}")
-else:
-    print("With one kind of attack, none can be left out.")
-
-# %% [markdown]
-# The third is whether it works on *another network*, as in lesson 14. This needs several
-# recordings: give `dataset` a folder with a file for each, or try `"networks"`. We leave out each
-# in turn, or a few at a time if there are many. Files that are days of one network test only
-# another day. A flow that several files repeat was kept once, and counts for one of them.
-
-# %%
+attacks = rest.labels[~rest.labels.isin(harmless)].value_counts().index  # the largest first
 recording = rest.context.get("recording", pd.Series())
-hostile, elsewhere = ~rest.labels.isin(harmless), []
-if recording.nunique() > 1:
-    folds = min(recording.nunique(), lesson.by_size(3, 10, 50))
-    for left_out, apart in idslab.split_by_recording(rest, folds).items():
-        if hostile[apart == TRAIN].nunique() < 2:
-            print(f"We can't leave out {left_out}: the others lack harmless flows, or attacks.")
-            continue
-        tested = pd.DataFrame({"recording": recording, "hostile": hostile, "rows": 1})[
-            apart == TEST
-        ]
-        flagged = {name: ~np.isin(found, harmless) for name, found in predictions(apart).items()}
-        elsewhere.append(tested.assign(**flagged))
-if elsewhere:
-    print("The rows of each recording, and how many each model flagged when it was left out:")
-    print(pd.concat(elsewhere).groupby(["recording", "hostile"]).sum().to_string())
+
+idslab.split_by_time(rest.features, rest.labels, times)  # stops if it can't read the times
+print(f"A: the rows can be ordered {order}.")
+if len(attacks) > 1:
+    print(f"B: you can leave out one of {', '.join(attacks)}.")
 else:
-    print("This data has no recording that can be left out.")
+    print("B: with one kind of attack, none can be left out.")
+if recording.nunique() > 1:
+    print(f"C: there are {recording.nunique()} recordings.")
+else:
+    print("C: this data has no recording that can be left out.")
 
 # %% [markdown]
-# These results come from one training run, and their intervals treat the flows as independent. Try
-# another `seed` before you lean on them. Remember too that the pool had late flows of every family,
-# so the *settings* were chosen with some knowledge of what we hid.
+# For each question, train a fresh copy of both detectors on the training side of `rest`. Then judge
+# them on the test side. Give every rate with the count of rows behind it.
+#
+# **A. Later flows.** Test on the latest flows of each class, by `times`. Draw each class's recall.
+
+# %% [markdown]
+# <details><summary>Hint 1: a nudge</summary>
+#
+# Read "Attacks will be new" in [lesson 6](06_auditing_a_result.ipynb). For C, read "Leave a network
+# out" in [lesson 14](14_the_next_network.ipynb). Lab 6 shows how a split can make a score too high.
+# These hints are for all three questions.
+#
+# </details>
+#
+# <details><summary>Hint 2: the idea</summary>
+#
+# Only the split differs between the three questions. A split is an array with `TRAIN` or `TEST` for
+# each row. So write one function that takes a split, trains both detectors, and returns their
+# predictions.
+#
+# </details>
+#
+# <details><summary>Hint 3: an outline</summary>
+#
+# 1. Get the split from `idslab.split_by_time` (A), `idslab.leave_out` (B) or
+#    `idslab.split_by_recording` (C). The last returns several splits, by name.
+# 2. `clone(detector)` makes an untrained copy. Call its `fit` and its `predict`.
+# 3. For A, `plots.recalls` draws each class with an interval.
+# 4. For B and C, a prediction is an alarm if it is not in `harmless`. `scores.wilson_interval`
+#    takes the number of alarms and the number of rows.
+#
+# </details>
+
+# %% answer="later"
+# Figure: The recall of each class on its latest flows, for both models.
+with your_work():
+    ### BEGIN SOLUTION
+    def predictions(sides: np.ndarray) -> dict[str, np.ndarray]:
+        """Train a fresh copy of each detector, and return its classes for the test rows."""
+        X, y = rest.features[sides == TRAIN], rest.labels[sides == TRAIN]
+        fitted = {name: clone(each).fit(X, y) for name, each in detectors.items()}
+        return {name: each.predict(rest.features[sides == TEST]) for name, each in fitted.items()}
+
+    later = idslab.split_by_time(rest.features, rest.labels, times)  # each class's last fifth
+    title = f"Later flows, {plots.plain(order)}"
+    plots.recalls(rest.labels[later == TEST], predictions(later), title)
+    plt.show()
+    ### END SOLUTION
+
+# %% [markdown]
+# **B. An unseen attack.** Choose one of `attacks` before you see its score, and keep all its rows
+# out of training. The detector can't know its name, so any alarm counts. Print the share caught,
+# with an interval.
+
+# %% answer="unseen"
+with your_work():
+    ### BEGIN SOLUTION
+    family = attacks[0]  # we chose the largest
+    if len(attacks) > 1:
+        unseen = idslab.leave_out(rest.features, rest.labels, family, seed=seed)
+        for name, predicted in predictions(unseen).items():
+            caught = ~np.isin(predicted[rest.labels[unseen == TEST] == family], harmless)
+            low, high = scores.wilson_interval(caught.sum(), len(caught))
+            print(f"{name}: {caught.sum():,} of {len(caught):,} {family} flows flagged")
+            print(f"  with a 95% interval from {low:.1%} to {high:.1%}")
+    ### END SOLUTION
+
+# %% [markdown]
+# **C. Another computer network.** Leave out each recording in turn, or a few at a time if there are
+# many. For each recording, count the attacks caught and the false alarms. Files that are days of
+# one computer network test only another day. A flow that several files repeat was kept once, and
+# counts for one of them.
+
+# %% answer="elsewhere"
+with your_work():
+    ### BEGIN SOLUTION
+    hostile, elsewhere = ~rest.labels.isin(harmless), []
+    if recording.nunique() > 1:
+        folds = min(recording.nunique(), lesson.by_size(3, 10, 50))
+        for left_out, apart in idslab.split_by_recording(rest, folds).items():
+            if hostile[apart == TRAIN].nunique() < 2:
+                print(f"Without {left_out}, the rows lack harmless flows, or attacks.")
+                continue
+            tested = pd.DataFrame({"recording": recording, "hostile": hostile, "rows": 1})
+            flagged = {name: ~np.isin(x, harmless) for name, x in predictions(apart).items()}
+            elsewhere.append(tested[apart == TEST].assign(**flagged))
+    if elsewhere:
+        print("The rows of each recording, and how many each model flagged when it was left out:")
+        print(pd.concat(elsewhere).groupby(["recording", "hostile"]).sum().to_string())
+    ### END SOLUTION
+
+# %% [markdown]
+# Each of these results comes from one training run, and its interval treats the flows as
+# independent. Try another `seed` before you rely on it. Remember too that the pool had late flows
+# of every family, so the *settings* were chosen with some knowledge of what you hid.
 #
 # **Write:** Which split is closer to the way that your detector would be used? What changed from
 # the random splits, in which classes, and why?
@@ -292,37 +417,73 @@ else:
 # %% [markdown]
 # ## 4. False alarms a day
 #
-# Imagine the network that this detector would guard, and the people who would read its alarms.
-# Validation rows choose the threshold that keeps to their budget. Test rows then say what a day
-# would be like. A few hundred benign rows can't place a threshold that one flow in a thousand
-# passes, so `choose_threshold` refuses a budget that is too small for its rows.
-
-# %%
-flows_a_day, base_rate, budget = 1_000_000, 1 / 10_000, 5_000  # Your choice of all three
-
-sides = idslab.split(rest.features, rest.labels, validation=0.2, seed=seed)
-train, validation, test = (some_of(rest, sides == side) for side in (TRAIN, VALIDATION, TEST))
-is_attack = ~test.labels.isin(harmless)
-
-benign_rows = validation.labels.isin(harmless).sum()
-if budget < (smallest := smallest_budget(benign_rows, flows_a_day)):
-    print(f"{benign_rows:,} benign rows can't support a budget of {budget:,}. We use {smallest:,}.")
-    budget = smallest
-
-day = {}
-for name, untrained in detectors.items():
-    detector = clone(untrained).fit(train.features, train.labels)
-    detector.choose_threshold(validation.features, validation.labels, budget, flows_a_day)
-    alarm = ~np.isin(detector.predict(test.features), harmless)
-    day[name] = scores.alarms_a_day(is_attack, alarm, flows_a_day, base_rate)
-
-print(f"One benign test row stands for {flows_a_day / (~is_attack).sum():,.0f} flows a day.")
-lesson.record({f"{name}_false_alarms": each["false alarms"] for name, each in day.items()})
-pd.DataFrame(day).T.round().astype(int)
+# Imagine the computer network that this detector would guard, and the people who would read its
+# alarms. Choose three numbers: the flows in a day, the share of them that are hostile (the *base
+# rate*), and a budget of false alarms a day.
+#
+# Split `rest` into training, validation and test rows. For each detector, let the validation rows
+# choose the threshold that keeps to your budget. Then use the test rows to say what a day would be
+# like. Show the attacks caught, and the false alarms with an interval.
+#
+# A few hundred benign rows can't place a threshold that only one flow in a thousand passes. If your
+# rows can't support your budget, say so, and use the smallest budget that they do support.
 
 # %% [markdown]
-# `low` and `high` bound the false alarms.
+# <details><summary>Hint 1: a nudge</summary>
 #
+# Read "Attacks will be rare" in [lesson 6](06_auditing_a_result.ipynb). "From errors to alarms" in
+# [lesson 10](10_unseen_attacks.ipynb) writes out how a threshold is chosen. If you did lab 13, you
+# have kept to such a budget.
+#
+# </details>
+#
+# <details><summary>Hint 2: the idea</summary>
+#
+# The budget, divided by the flows in a day, is about the share of benign rows that may raise an
+# alarm. The threshold was fitted to the validation rows, so only the test rows can say whether the
+# budget is kept. The test rows hold far more attacks than a real day does, so scale each side
+# separately.
+#
+# </details>
+#
+# <details><summary>Hint 3: an outline</summary>
+#
+# 1. Call `idslab.split` with `validation=0.2`. `some_of` picks out each side.
+# 2. `smallest_budget(benign_rows, flows_a_day)` says what the benign validation rows can support.
+# 3. Fit a `clone` of each detector. Call its `choose_threshold(features, labels, budget,
+#    flows_a_day)`.
+# 4. Predict the test rows. Call `scores.alarms_a_day(is_attack, alarm, flows_a_day, base_rate)`.
+#
+# </details>
+
+# %% answer="threshold"
+with your_work():
+    ### BEGIN SOLUTION
+    flows_a_day, base_rate, budget = 1_000_000, 1 / 10_000, 5_000
+
+    sides = idslab.split(rest.features, rest.labels, validation=0.2, seed=seed)
+    train, validation, test = (some_of(rest, sides == side) for side in (TRAIN, VALIDATION, TEST))
+    is_attack = ~test.labels.isin(harmless)
+
+    benign_rows = validation.labels.isin(harmless).sum()
+    smallest = smallest_budget(benign_rows, flows_a_day)
+    if budget < smallest:
+        print(f"{benign_rows:,} benign rows can't support a budget of {budget:,}.")
+        print(f"We use {smallest:,}.")
+        budget = smallest
+
+    day = {}
+    for name, untrained in detectors.items():
+        detector = clone(untrained).fit(train.features, train.labels)
+        detector.choose_threshold(validation.features, validation.labels, budget, flows_a_day)
+        alarm = ~np.isin(detector.predict(test.features), harmless)
+        day[name] = scores.alarms_a_day(is_attack, alarm, flows_a_day, base_rate)
+
+    print(f"One benign test row stands for {flows_a_day / (~is_attack).sum():,.0f} flows a day.")
+    print(pd.DataFrame(day).T.round().astype(int))  # `low` and `high` bound the false alarms
+    ### END SOLUTION
+
+# %% [markdown]
 # **Write:** Where do your three numbers come from? Was the budget kept, and what share of the
 # alarms would be real? How many benign rows would support the budget that you want?
 
@@ -365,6 +526,21 @@ pd.DataFrame(day).T.round().astype(int)
 # network, or keep to a budget that people could staff. Next I would leave out each family in turn,
 # over several seeds and at a fixed false positive rate, and count false alarms on a week of benign
 # flows from elsewhere.
+
+# %% [markdown]
+# ## A second opinion
+#
+# The kit can do parts 2 and 4 with fixed choices: lesson 2's MLP, a random forest, a million flows
+# a day, and a budget of at least 5,000 false alarms. This cell uses none of your answers, and earns
+# no marks. If it runs, your data is enough for those two parts.
+#
+# It tests on `rest`, so make your own choices before you read its figures. If yours are far better,
+# look for *data leakage*: some way in which the test rows helped your training.
+
+# %%
+opinion = second_opinion(pool, rest, harmless, lesson)
+lesson.record({f"{name}_{score}": value for (name, score), value in opinion.stack().items()})
+opinion.round({"macro_f1": 4, "false_alarms": 0}).astype({"false_alarms": int})
 
 # %% [markdown]
 # ## Sources

@@ -10,6 +10,7 @@ from helpers import ROOT
 from lesson_runs import outputs, printed, run_quick
 
 import idslab
+from idslab.course import capstone
 from idslab.course import lesson as course
 from idslab.errors import IdslabError
 from idslab_tools.runner import lessons
@@ -27,7 +28,7 @@ def own_table(names, rows=900):
 
 @pytest.fixture
 def run_here(monkeypatch):
-    """Run the capstone's cells in this process, and return its names."""
+    """Run the solved capstone's cells in this process, and return its names."""
     monkeypatch.setattr(course, "_limit_threads", lambda threads: None)
     monkeypatch.setattr(plt, "show", lambda: None)
     plt.switch_backend("Agg")
@@ -52,15 +53,34 @@ def test_it_runs_only_by_name_and_carries_the_points_of_the_rubric():
     for solved in (False, True):
         cells = lessons.find("capstone", solved=solved).notebook.cells
         answers = [cell for cell in cells if cell.metadata.get("nbgrader", {}).get("solution")]
-        assert [str(cell.metadata.nbgrader.points) for cell in answers] == rubric != []
-        assert all((cell.source == "*Your answer here.*") != solved for cell in answers)
+        written = [cell for cell in answers if cell.cell_type == "markdown"]
+        assert [str(cell.metadata.nbgrader.points) for cell in written] == rubric != []
+        assert all((cell.source == "*Your answer here.*") != solved for cell in written)
+        code = [cell for cell in answers if cell.cell_type == "code"]
+        assert code and all(("raise NotImplementedError" in x.source) != solved for x in code)
+        assert any(cell.outputs for cell in code) == solved
+
+
+def test_only_a_blank_is_passed_over(capsys):
+    with capstone.your_work():
+        raise NotImplementedError
+    assert capsys.readouterr().out == "Not attempted yet.\n"
+    for error in (NotImplementedError("no such operator"), NameError("detectors")):
+        with pytest.raises(type(error)), capstone.your_work():
+            raise error
 
 
 @pytest.mark.slow
-def test_two_classes_and_no_time_column(save, tmp_path):
+def test_the_blank_edition_tries_data_of_two_classes_and_no_time_column(save, tmp_path):
     save(own_table([0, 1]), "my flows.csv", sep=";")
     results, notebook = run_quick("capstone", tmp_path, "dataset=my flows.csv", "label=kind")
     assert "my flows.csv" in results["checksums"] and results["metrics"]["trees_macro_f1"] > 0.7
+    assert set(results["metrics"]) == {
+        f"{model}_{score}"
+        for model in ("network", "trees")
+        for score in ("macro_f1", "false_alarms")
+    }
+    assert printed(notebook).count("Not attempted yet.") == 6
     assert "by their place in the files" in printed(notebook)
     assert "none can be left out" in printed(notebook)
     assert not [output for output in outputs(notebook) if output.get("name") == "stderr"]
@@ -91,6 +111,10 @@ def test_harmless_classes_are_the_same_in_every_part(run_here, save, capsys):
     assert list(names["attacks"]) == ["flood", "rare"]
     assert names["detector"].benign_ == ["Benign or Unknown (harmless)"]
     assert "can't support a budget" in said
+    # The second opinion makes the solved edition's choices, so their figures are the same.
+    opinion = names["opinion"].to_dict()
+    assert opinion["macro_f1"] == names["by_split"]["macro_f1"].median().to_dict()
+    assert opinion["false_alarms"] == {x: day["false alarms"] for x, day in names["day"].items()}
 
 
 @pytest.mark.slow
@@ -110,6 +134,16 @@ def test_a_named_time_column_orders_the_rows_and_is_no_input(column, run_here, s
 
 
 @pytest.mark.slow
+def test_each_recording_is_left_out_in_turn(run_here, save, capsys):
+    table = own_table(["normal", "flood", "scan"])
+    paths = [save(table[at::3], f"site {at}.csv") for at in range(3)]
+    names = run_here(dataset=[str(path) for path in paths])
+    assert "C: there are 3 recordings." in capsys.readouterr().out
+    assert [tested["recording"].nunique() for tested in names["elsewhere"]] == [1, 1, 1]
+    assert sum(map(len, names["elsewhere"])) == len(names["rest"])
+
+
+@pytest.mark.slow
 def test_the_test_rows_choose_nothing(run_here, save, monkeypatch):
     """Follow the rows into everything that chooses, and into everything that is scored."""
     chose_for_all, chose, scored = set(), {}, []
@@ -122,11 +156,13 @@ def test_the_test_rows_choose_nothing(run_here, save, monkeypatch):
         chose.setdefault(detector, set()).update(rows.index)
 
     watch(idslab, "audit", lambda flows, *_: chose_for_all.update(flows.features.index))
-    watch(idslab, "prepare", lambda rows, *_: chose_for_all.update(rows.index))
+    for owner in (idslab, capstone):
+        watch(owner, "prepare", lambda rows, *_: chose_for_all.update(rows.index))
     watch(idslab.Detector, "fit", learn)
     watch(idslab.Detector, "choose_threshold", learn)
     watch(idslab.Detector, "predict", lambda one, rows: scored.append((one, set(rows.index))))
     run_here(dataset=save(own_table(["normal", "flood", "scan", "rare"])))
-    assert chose_for_all and len(scored) == 2 * 5  # two random splits, two harder, and the alarms
+    # Two random splits, two harder, and the alarms. The second opinion repeats three of those.
+    assert chose_for_all and len(scored) == 2 * (5 + 3)
     for detector, rows in scored:
         assert rows and not rows & (chose_for_all | chose[detector])

@@ -149,7 +149,7 @@ def test_a_stored_notebook_is_clean_and_from_real_data(path):
         r"/(home|Users|tmp|root)/\w+/|<(Axes|matplotlib)", re.sub(r'"image/png": ".*"', "", text)
     )
     solved = "solutions" in path.relative_to(ROOT).parts
-    assert ("BEGIN SOLUTION" in text) == (solved and has_exercises(path.stem))
+    assert ("BEGIN SOLUTION" in text) == solved
     assert not (solved and "Your answer here" in text)
 
 

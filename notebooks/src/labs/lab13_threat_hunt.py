@@ -87,8 +87,8 @@ plt.show()
 # pairs. One looks up names, and the other asks for the time.
 
 # %%
-# Figure: The gaps between the flows of two harmless pairs. Name look-ups come at uneven times, and
-# the time service keeps a beat.
+# Figure: The gaps between the flows of two harmless pairs. Name look-ups have many different
+# gaps, and the time service keeps a beat for long periods.
 services = {53: "looking up names (DNS)", 123: "asking the time (NTP)"}
 fig, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True)
 for ax, (port, service) in zip(axes, services.items(), strict=True):
@@ -377,10 +377,10 @@ lab.check("alarms", alarms)
 # %% [markdown]
 # **What does a pass show?** Less than it seems to show. Our recordings hold only one long computer
 # log with no attack, and it is part of your day. We made the other days quiet by keeping the flows
-# that their publishers labelled harmless. All come from one laboratory. There are only eight
-# attacks: three scans, two of password guessing, two real beacons and the lesson's imitation. Every
-# seed uses these same recordings. And if you changed a threshold after a verdict, the check's days
-# have become your validation data.
+# that their publishers labelled harmless. All the days come from one laboratory. There are only
+# eight attacks: three scans, two of password guessing, two real beacons and the lesson's imitation.
+# Every seed uses these same recordings. And if you changed a threshold after a verdict, the check's
+# days have become your validation data.
 #
 # **Write:** Say what you tried, and how you chose your thresholds. Name a harmless program that
 # your detector would flag. Then say how an attacker could avoid your detector, and at what cost.

@@ -99,9 +99,8 @@ def ranked_hunt(day):
     web = day[day["port"] == 443]
     frequent = looped_rhythm(web).set_index(PAIR).query("flows >= 25 and gap < 150")
     silence = 1 - web.groupby(PAIR)["answered"].mean()[frequent.index]
-    pair = [*counting_alarms(day).index, *(frequent["steadiness"] + 4 * silence).sort_values(ascending=False).index][
-        0
-    ]
+    beacons = (frequent["steadiness"] + 4 * silence).sort_values(ascending=False)
+    pair = [*counting_alarms(day).index, *beacons.index][0]
     return *pair, times_of(day, pair).to_numpy()[3]
 
 
