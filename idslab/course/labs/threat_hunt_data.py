@@ -105,7 +105,7 @@ def _piece_of(
     """Draw a run of flows. A whole scan would be among the day's busiest pairs, and easy to see."""
     # For each flow, the number of flows that a piece beginning there has time for.
     room = attack["time"].searchsorted(attack["time"] + longest) - np.arange(len(attack))
-    count = min(rng.integers(60, 101), room.max())
+    count = min(rng.integers(60, 76), room.max())
     first = rng.choice(np.flatnonzero(room >= count))
     return attack.iloc[first : first + count]
 

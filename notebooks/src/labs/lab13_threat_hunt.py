@@ -61,7 +61,7 @@ day.head()
 # which were recorded separately. We gave them local addresses and one date. Then we took a real
 # attack from another recording, and changed these things:
 #
-# - We kept a run of at most 100 of its flows, and moved it to a random time. Its gaps and its
+# - We kept a run of at most 75 of its flows, and moved it to a random time. Its gaps and its
 #   answers are as they were recorded.
 # - We gave it the addresses of a pair from this day. That pair has one to three harmless flows too.
 #   The real owners of those addresses had no part in any attack.
@@ -110,9 +110,9 @@ plt.show()
 #
 # | Kind | What one pair does | Flows |
 # |---|---|---|
-# | Scan | Tries dozens of ports, within a second or over an hour | 60 to 100 |
+# | Scan | Tries dozens of ports, within a second or over an hour | 60 to 75 |
 # | Password guessing | Calls one of the `LOGIN_PORTS` every few seconds | 11 to 30 |
-# | Beacon | Calls port 443 over TCP, usually less than two minutes apart. It keeps a steady beat, or it often gets no answer, or both | About 60 to 100 |
+# | Beacon | Calls port 443 over TCP, usually less than two minutes apart. It keeps a steady beat, or it often gets no answer, or both | About 60 to 75 |
 #
 # ## Stage 1: who, whom and when
 #
