@@ -101,13 +101,14 @@ class AutoencoderClassifier(TorchClassifier):
                 "rows to the detector's choose_threshold instead."
             )
         self.classes_ = np.array([ANOMALY, str(y[0])], dtype=object)
-        rows = to_tensor(X, pick_device(self.device))
         with seeded(check_random_state(self.random_state).randint(2**31)):
-            self.network_ = self._build(X.shape[1], 2).to(rows.device).eval()
+            self.network_ = self._build(X.shape[1], 2).eval()
+            rows = to_tensor(X, pick_device(self.device, self.network_))
+            self.network_.to(rows.device)
             network, loss = self.network_.autoencoder, nn.functional.mse_loss
             optimiser = adamw(network, self.learning_rate)
             losses = train(network, loss, rows, rows, self.epochs, self.batch_size, optimiser)
             self.history_ = {"loss": losses}
-        errors = in_batches(self.network_.error, rows, 4 * self.batch_size)
-        self.network_.limit.fill_(float(np.quantile(errors.cpu(), 0.99)))
+        errors = in_batches(self.network_.cpu().error, rows.cpu(), 4 * self.batch_size)
+        self.network_.limit.fill_(float(np.quantile(errors, 0.99)))
         return self

@@ -35,7 +35,8 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         validation_fraction: The share of rows held out to stop early. 0 turns that off.
         patience: Stop after this many epochs without a better validation loss, and go back to
             the best weights.
-        device: "auto" (a CUDA GPU if there is one), "cpu", or any name that torch knows.
+        device: Where to train: "auto" (see `pick_device`), "cpu", or any name that torch knows.
+            The trained network is always on the CPU.
 
     After `fit`: `network_`, `n_parameters_`, and `history_` with each epoch's loss and accuracy.
     """
@@ -82,11 +83,11 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         X, y = validate_data(self, X, y, dtype=np.float32)
         check_classification_targets(y)
         self.classes_, codes = np.unique(y, return_inverse=True)
-        device, rng = pick_device(self.device), check_random_state(self.random_state)
+        rng = check_random_state(self.random_state)
 
         def tensors(X: np.ndarray, codes: np.ndarray) -> tuple[Tensor, Tensor]:
             X = np.require(X, requirements=["C", "W"])  # it may be huge, so copy only if need be
-            return torch.as_tensor(X, device=device), torch.tensor(codes, device=device)
+            return torch.as_tensor(X), torch.tensor(codes)
 
         seed = rng.randint(2**31)
         held = hold_out(X, codes, 0 if validation else self.validation_fraction, rng)
@@ -100,13 +101,17 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
                 watch[name] = tensors(inputs, encode(given[1], self.classes_))
 
         X, taught = top_up(X, codes[~held], self.balance, rng)
-        rows = tensors(X, taught)
         # Class weights count the added rows too, or a rare class would be made up for twice.
         y = self.classes_[np.append(taught, codes[held])]
         with seeded(seed):
-            self.network_: Any = self._build(X.shape[1], len(self.classes_)).to(device)
+            self.network_: Any = self._build(X.shape[1], len(self.classes_))
+            device = pick_device(self.device, self.network_)
+            self.network_.to(device)
+            rows = _moved(tensors(X, taught), device)
+            watch = {name: _moved(pair, device) for name, pair in watch.items()}
             self._pretrain(rows[0])
             self._train(self._loss(y, device), *rows, self.epochs, watch=watch)
+        self.network_.cpu()  # a GPU rounds differently, and a loaded copy must give the same scores
         return self
 
     def _train(
@@ -156,6 +161,10 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "network_")
         inputs = to_tensor(self._checked(X), next(self.network_.parameters()).device)
         return in_batches(function, inputs, 4 * self._batch_size()).cpu().numpy()
+
+
+def _moved(rows: tuple[Tensor, Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
+    return rows[0].to(device), rows[1].to(device)
 
 
 @dataclass

@@ -93,10 +93,14 @@ def to_tensor(X: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     return torch.from_numpy(np.array(X, dtype=np.float32, order="C")).to(device)
 
 
-def pick_device(device: str) -> torch.device:
-    """Resolve "auto" to a CUDA GPU if there is one, else the CPU."""
+def pick_device(device: str, network: nn.Module) -> torch.device:
+    """Say where to train. "auto" takes a CUDA GPU only for a network of over a million weights.
+
+    A smaller one gives a GPU too little to do in each step, and trains faster on the CPU.
+    """
     if device == "auto":
-        device = "cuda" if torch.cuda.is_available() else "cpu"
+        is_large = sum(parameter.numel() for parameter in network.parameters()) > 1_000_000
+        device = "cuda" if is_large and torch.cuda.is_available() else "cpu"
     if device.startswith("cuda") and not torch.cuda.is_available():
         raise IdslabError("torch sees no CUDA GPU here. Use device='auto' or 'cpu'.")
     return torch.device(device)
