@@ -43,13 +43,13 @@ book: .venv/ready-book
 slides: .venv/ready
 	$(BIN)/idslab slides
 
-$(BIN)/python:
+# make_venv.py runs before every install, so that a new pin of torch gets the CPU build too.
+.venv/ready: pyproject.toml constraints.txt
 	$(PYTHON) scripts/make_venv.py
-
-.venv/ready: pyproject.toml constraints.txt | $(BIN)/python
 	$(INSTALL) .
 	touch $@
 
-.venv/ready-%: pyproject.toml constraints.txt | $(BIN)/python
+.venv/ready-%: pyproject.toml constraints.txt
+	$(PYTHON) scripts/make_venv.py
 	$(INSTALL) '.[$*]'
 	touch $@ .venv/ready

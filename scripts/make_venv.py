@@ -1,11 +1,13 @@
 """Make .venv with a Python that the pins in constraints.txt support, or say why there is none.
 
+On Linux it also installs torch's CPU build, since PyPI's comes with gigabytes of GPU libraries.
 Any Python from 3.8 on can run this, since it looks for a better one than itself.
 """
 
 from __future__ import annotations
 
 import os
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +21,12 @@ ADVICE = {
     "macosx": "torch needs an Apple silicon Mac, macOS 14 or newer, and an arm64 Python",
     "win": "Windows needs the x86-64 build of Python, even on an ARM processor",
 }
+VENV = Path(".venv")
+VENV_PYTHON = str(VENV / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
+
+CPU_INDEX = "https://download.pytorch.org/whl/cpu"
+SOURCES = ("index-url", "extra-index-url", "no-index", "find-links")  # among pip's settings
+OFF = ("", "0", "false", "no")
 
 # Prints, say, "3.12 macosx-arm64 14.5". A free-threaded build is "3.14t".
 DESCRIBE = """
@@ -51,11 +59,10 @@ def examine(python: list[str]) -> str | None:
     return objection(*told.stdout.split())
 
 
-def main() -> str | None:
-    """Return what went wrong, if anything did."""
-    venv = Path(".venv")
-    if venv.exists():
-        reason = examine([str(venv / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))])
+def make_venv() -> str | None:
+    """Make .venv unless there is one. Return what went wrong, if anything did."""
+    if VENV.exists():
+        reason = examine([VENV_PYTHON])
         if reason == "":
             return None
         return f"The .venv here won't do: {reason or 'it has no Python'}. Delete it and try again."
@@ -65,14 +72,50 @@ def main() -> str | None:
         reason = examine(python)
         if reason == "":
             print(f"Making .venv with {' '.join(python)}", flush=True)
-            if subprocess.run([*python, "-m", "venv", str(venv)]).returncode == 0:
+            if subprocess.run([*python, "-m", "venv", str(VENV)]).returncode == 0:
                 return None
-            shutil.rmtree(venv, ignore_errors=True)  # or make would take it for a finished one
+            shutil.rmtree(VENV, ignore_errors=True)  # or it would be taken for a finished one
             reason = "its venv module failed, as shown above"
         if reason:
             reasons.append(f"  {' '.join(python)}: {reason}.")
     advice = f"Install Python {PYTHONS[-2]} and try again, or see docs/install.md for other ways."
     return "\n".join(["Found no Python that the kit installs on.", *reasons, advice])
+
+
+def own_source() -> str:
+    """Name the setting by which the user has said where packages come from, or return ""."""
+    if os.environ.get("IDSLAB_OFFLINE", "").strip().lower() not in OFF:
+        return "IDSLAB_OFFLINE"
+    # pip lists its environment variables and all its files, in lines such as global.no-index='1'.
+    told = subprocess.run([VENV_PYTHON, "-m", "pip", "config", "list"], capture_output=True)
+    for name, value in re.findall(r"\.([\w-]+)='?([^'\n]*)", told.stdout.decode(errors="replace")):
+        if name in SOURCES and value.lower() not in OFF:
+            return f"pip's {name}"
+    return ""
+
+
+def install_cpu_torch() -> None:
+    """Install the pinned torch from its makers' index. Either build that is there already stays."""
+    setting = own_source()
+    if setting:
+        print(f"Not looking for torch's CPU build at {CPU_INDEX}, since {setting} is set.")
+        return
+    # What torch needs comes later from the usual index, with the rest of the kit.
+    torch = ["torch", "--no-deps", "--constraint", "constraints.txt", "--index-url", CPU_INDEX]
+    quickly = ["--timeout", "10", "--retries", "0", "--disable-pip-version-check", "--no-input"]
+    if subprocess.run([VENV_PYTHON, "-m", "pip", "install", *torch, *quickly]).returncode != 0:
+        print(
+            f"Couldn't get torch's CPU build from {CPU_INDEX}. Carrying on: the usual build works "
+            "too, but comes with gigabytes of GPU libraries."
+        )
+
+
+def main() -> str | None:
+    """Return what went wrong, if anything did."""
+    problem = make_venv()
+    if problem is None and sys.platform == "linux":
+        install_cpu_torch()
+    return problem
 
 
 if __name__ == "__main__":

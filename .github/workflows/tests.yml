@@ -21,10 +21,6 @@ jobs:
         with:
           path: data/*/
           key: data-${{ hashFiles('idslab/data/**/*.toml') }}
-      - name: Install the CPU build of torch
-        run: |
-          python scripts/make_venv.py
-          .venv/bin/pip install "$(grep '^torch==' constraints.txt)" --index-url https://download.pytorch.org/whl/cpu
       - name: Install the programs that the slow tests use
         run: |
           sudo apt-get update -qq
