@@ -138,10 +138,7 @@ def _look_back(
     order = np.argsort(key, kind="stable")  # one key after another, each in time order
     line = key[order] * (rows.max(initial=0) + ROWS + 1) + rows[order]
     available = np.arange(len(key)) - np.searchsorted(line, line - ROWS)  # places back, at most
-    windows = {
-        name: sliding_window_view(np.pad(column[order], (FLOWS - 1, 1)), FLOWS)
-        for name, column in values.items()
-    }
+    windows = {name: _windows(column[order]) for name, column in values.items()}
     place = np.empty_like(order)
     place[order] = np.arange(len(order))
     for start in range(0, len(wanted), 1000):  # few enough for the processor's cache
@@ -150,6 +147,12 @@ def _look_back(
         past = {name: window[places] for name, window in windows.items()}
         past["ours"] = np.arange(FLOWS)[::-1] <= available[places, None]
         yield some, past
+
+
+def _windows(column: np.ndarray) -> np.ndarray:
+    """(attempts,) -> (attempts, FLOWS): each value after those before it, or after zeros."""
+    padded = np.concatenate([np.zeros(FLOWS, column.dtype), column])
+    return sliding_window_view(padded, FLOWS)[1:]
 
 
 def _summarise(past: dict[str, np.ndarray], counted: list[str]) -> dict[str, np.ndarray]:
@@ -173,4 +176,5 @@ def _summarise(past: dict[str, np.ndarray], counted: list[str]) -> dict[str, np.
 
 
 def _distinct(values: np.ndarray) -> np.ndarray:
-    return 1 + (np.diff(np.sort(values)) != 0).sum(axis=1)
+    ordered = np.sort(values)
+    return 1 + (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)

@@ -47,15 +47,15 @@ def training_rows(flows: Flows, benign: Sequence[str], seed: int = 0) -> pd.Data
     table = table[["recording", *common.CONTEXT, *common.FEATURES, *recent.COLUMNS]]
     table = table.assign(label=flows.labels, time=read_times(table["time"]))
     table = table.fillna(dict.fromkeys(common.COUNTS, 0))
-    attacks = set(flows.labels) - set(benign)
+    attacks = set(flows.labels.unique()) - set(benign)
     rng, parts = np.random.default_rng(seed), []
     for name, real in progress(list(table.groupby("recording")), "Making variants"):
-        whole = real.drop(columns=recent.COLUMNS).astype({"source": "str", "destination": "str"})
+        whole = real.drop(columns=["recording", *recent.COLUMNS])
+        whole = whole.astype(dict.fromkeys(["source", "destination", "protocol", "label"], object))
         starts = rng.integers(max(1, len(whole) - STRETCH), size=VARIANTS)
         stretches = [variant(whole.iloc[at : at + STRETCH], benign, rng, attacks) for at in starts]
-        told = pd.concat(
-            [x.assign(recording=k) for k, x in enumerate(stretches)], ignore_index=True
-        )
+        told = pd.concat(stretches, ignore_index=True).astype({"protocol": "str", "label": "str"})
+        told["recording"] = np.repeat(range(VARIANTS), list(map(len, stretches)))
         for rows, most in (real, REAL), (recent.recent(told).assign(recording=name), MADE_UP):
             parts.append(rows.sample(frac=1, random_state=rng).groupby("label").head(most))
     return pd.concat(parts, ignore_index=True)[["recording", *columns(flows), "label"]]
@@ -64,7 +64,7 @@ def training_rows(flows: Flows, benign: Sequence[str], seed: int = 0) -> pd.Data
 def forest(rows: pd.DataFrame, benign: Sequence[str], seed: int = 0) -> Detector:
     """Grow the teacher."""
     trees = RandomForestClassifier(40, min_samples_leaf=3, max_samples=0.5, random_state=seed)
-    known = [name for name in benign if name in set(rows["label"])]
+    known = [name for name in benign if (rows["label"] == name).any()]
     features = rows.drop(columns=["recording", "label"])
     return Detector(trees, benign=known).fit(features, rows["label"], layout="common")
 

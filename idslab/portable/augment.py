@@ -4,6 +4,9 @@ A few dozen recordings hold few floods, scans and servers, and a model that lear
 knows no others. So most variants change what doesn't make traffic hostile or harmless, and keep
 the labels. A few add an attack to harmless flows, or put one in their place, and label it so.
 These rows are made up: they are for training, and never for testing.
+
+There are thousands of variants, each of a few hundred flows. The steps that most of them take work
+on arrays, since pandas spends far longer on setting up such small sums than on doing them.
 """
 
 from collections.abc import Callable, Collection, Sequence
@@ -26,14 +29,15 @@ def variant(
     Args:
         attacks: The classes of attack that may be added to harmless flows.
     """
-    label, is_benign = flows["label"], flows["label"].isin(benign)
-    is_talk = is_benign & (flows["bytes_back"] > 0)
-    every_flow, no_flow = label.notna(), pd.Series(False, flows.index)
+    label, protocol = flows["label"].to_numpy(), flows["protocol"].to_numpy()
+    is_benign = np.isin(label, benign)
+    is_talk = is_benign & (flows["bytes_back"].to_numpy() > 0)
+    every_flow, no_flow = np.full(len(flows), True), np.full(len(flows), False)
     if_infected = every_flow if (label == CONTROL).any() else no_flow
     to_add_a_scan = is_benign if "Scan" in attacks else no_flow
     to_add_malware = is_benign if CONTROL in attacks else no_flow
     # Each change, the flows that it keeps, and its chance. The first to come up is made.
-    changes: list[tuple[Change, pd.Series, float]] = [
+    changes: list[tuple[Change, np.ndarray, float]] = [
         (another_flood, label == "Flood", 0.8),
         (another_scan, label == "Scan", 0.8),
         (controller_down, if_infected, 0.7),
@@ -45,7 +49,7 @@ def variant(
         (announcements, is_benign, 0.1),
         (error_reports, is_benign, 0.05),
         (kept_alive, is_benign, 0.15),
-        (some_logins, is_talk & (flows["protocol"] == "tcp"), 0.08),
+        (some_logins, is_talk & (protocol == "tcp"), 0.08),
         (busier, is_talk, 0.3),
         (more_machines, is_benign, 0.25),
     ]
@@ -61,8 +65,8 @@ def between(low: float, high: float, rng: Generator) -> float:
 
 
 def faster(flows: pd.DataFrame, factor: float) -> pd.DataFrame:
-    start = flows["time"].min()
-    return flows.assign(time=start + (flows["time"] - start) / factor)
+    time = flows["time"].to_numpy()
+    return flows.assign(time=time.min() + (time - time.min()) / factor)
 
 
 def at_rate(flows: pd.DataFrame, a_second: float) -> pd.DataFrame:
@@ -83,30 +87,33 @@ def machines(count: float, role: str, flows: pd.DataFrame, rng: Generator) -> np
 def another_meter(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """Round the clock, count packets twice as a mirrored port does, and misjudge TCP's headers."""
     unit = rng.choice(["us", "ms", "s"], p=[0.6, 0.25, 0.15])
-    changed = {"time": flows["time"].dt.floor(unit)}
-    changed["duration"] = flows["duration"].round(6 if unit == "us" else 3)
-    times, options = rng.choice([1, 2, 0.5], p=[0.7, 0.1, 0.2]), rng.choice([0, 12], p=[0.7, 0.3])
+    times = float(rng.choice([1, 2, 0.5], p=[0.7, 0.1, 0.2]))
+    options = int(rng.choice([0, 12], p=[0.7, 0.3]))
+    time, is_tcp = flows["time"].to_numpy(), flows["protocol"].to_numpy() == "tcp"
+    changed = {"time": time.astype(f"datetime64[{unit}]").astype(time.dtype)}
     for way in "out", "back":
-        packets = flows[f"packets_{way}"]
+        packets, size = flows[f"packets_{way}"].to_numpy(), flows[f"bytes_{way}"].to_numpy()
         changed[f"packets_{way}"] = np.ceil(packets * times)
-        lost = options * packets * (flows["protocol"] == "tcp")
-        changed[f"bytes_{way}"] = (flows[f"bytes_{way}"] - lost).clip(lower=0)
-    changed["duration"] *= changed["packets_out"] + changed["packets_back"] != 1
+        changed[f"bytes_{way}"] = np.where(is_tcp, size - options * packets, size).clip(min=0)
+    is_one_packet = changed["packets_out"] + changed["packets_back"] == 1
+    duration = flows["duration"].to_numpy().round(6 if unit == "us" else 3)
+    changed["duration"] = np.where(is_one_packet, 0, duration)
     return flows.assign(**changed)
 
 
 def cut(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
     """Cut long flows into pieces, as meters with a time-out do."""
-    timeout = rng.choice([5, 60, 120, 120, np.inf])
-    pieces = np.minimum(flows["duration"] // timeout + 1, flows["packets_out"]).clip(1, 30)
-    flows = flows.assign(pieces=pieces).loc[flows.index.repeat(pieces)]
-    for name in ["duration", *COUNTS]:
-        flows[name] = flows[name] / flows["pieces"]
-    flows[COUNTS] = np.ceil(flows[COUNTS])
-    later = flows.groupby(level=0).cumcount() * flows["duration"]
-    flows["time"] += pd.to_timedelta(later, unit="s").dt.floor("us")
-    flows["duration"] = flows["duration"].clip(upper=timeout)
-    return flows.drop(columns="pieces").sort_values("time", kind="stable", ignore_index=True)
+    timeout = float(rng.choice([5, 60, 120, 120, np.inf]))
+    duration, packets = flows["duration"].to_numpy(), flows["packets_out"].to_numpy()
+    pieces = np.minimum(duration // timeout + 1, packets).clip(1, 30)
+    row = np.repeat(np.arange(len(flows)), pieces.astype(int))  # the flow that each piece is from
+    earlier = np.arange(len(row)) - np.searchsorted(row, row)  # pieces of that flow before it
+    seconds = (duration / pieces)[row]
+    later = pd.to_timedelta(earlier * seconds, unit="s").floor("us").to_numpy()
+    counts = {name: np.ceil(flows[name].to_numpy() / pieces)[row] for name in COUNTS}
+    time = flows["time"].to_numpy()[row] + later
+    flows = flows.iloc[row].assign(time=time, duration=seconds.clip(max=timeout), **counts)
+    return flows.sort_values("time", kind="stable", ignore_index=True)
 
 
 def more_machines(flows: pd.DataFrame, rng: Generator) -> pd.DataFrame:
