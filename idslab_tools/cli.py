@@ -1,5 +1,7 @@
 """The `idslab` command. Each subcommand imports what it needs, so that --help answers at once."""
 
+import atexit
+import gc
 import json
 import signal
 import sys
@@ -38,6 +40,10 @@ class Commands(click.Group):
 @click.version_option(idslab.__version__)
 def main() -> None:
     """A course on neural intrusion detection: run its lessons, and train and use a detector."""
+    # Importing torch and scikit-learn makes 300,000 objects, hardly any of them garbage. Searching
+    # them all, during the imports and again at the exit, is a quarter of a short command.
+    gc.set_threshold(700, 10, 100)  # the last spaces out those full searches, and is usually 10
+    atexit.register(gc.freeze)
 
 
 @main.command()

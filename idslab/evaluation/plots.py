@@ -6,7 +6,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-import seaborn as sns
 from matplotlib.axes import Axes
 from sklearn.metrics import auc, average_precision_score, precision_recall_curve, roc_curve
 
@@ -77,6 +76,8 @@ def class_counts(labels: pd.Series, title: str, ax: Axes | None = None) -> None:
 
 def confusion(truth: Any, predicted: Any, title: str, ax: Axes | None = None) -> None:
     """Draw a confusion matrix: counts as numbers, the share of each true class as shade."""
+    import seaborn as sns  # only this figure needs it, so other lessons don't wait for it
+
     counts = pd.crosstab(np.asarray(truth), np.asarray(predicted))
     order = list(counts.sum(axis=1).sort_values(ascending=False).index)
     counts = counts.reindex(index=order, columns=list(dict.fromkeys([*order, *counts])))
