@@ -10,12 +10,14 @@ Reading a table, in order
     packets/        the same for a capture, and live/ for a pipe
     table           recognise a sheet's dataset or tool, and its label
     roles           decide what each column is for, with the help of columns/
+    parsed          keep the cells that this has parsed, if there is room
     opening         do all that for several files, and return a `source`
     blocks          give its rows as numbers and text, a block at a time
 Other jobs
     download/       get a declared file, and check it
     safe_write      replace a file only if no work is lost
     spool           sort more rows than fit in memory
+    threads         work on two blocks at once
     rotated_names   which files are pieces of one recording
 """
 

@@ -26,6 +26,7 @@ from .opening import is_capture_file as is_capture_file
 from .opening import open_source as open_source
 from .packets.recordings import packets_arriving as packets_arriving
 from .packets.recordings import read_recordings as read_recordings
+from .parsed import Room as Room
 from .paths import File as File
 from .paths import Paths as Paths
 from .paths import list_files as list_files

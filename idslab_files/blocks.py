@@ -2,8 +2,6 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterator
-from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
 
 import numpy as np
 import pandas as pd
@@ -13,41 +11,21 @@ import pyarrow.compute as pc
 from idslab_files.columns import numbers
 from idslab_files.columns.names import fold
 from idslab_files.errors import IdslabError
-from idslab_files.sheet import Sheet
+from idslab_files.sheet import PADDING, Sheet, bare, blank_rows
 from idslab_files.table import Table
+from idslab_files.threads import ahead
 
-T = TypeVar("T")
 BLOCK_FLOWS = 2**15
-_PADDING = " \t\ufeff\xa0"
+MOVED_AT_ONCE = 100_000  # cells: so few stay in the processor's cache
 
 
-def rows_of(table: Table, numeric: list[str], room: int = 0) -> Iterator[pa.Table]:
-    """Yield a table's cells. If they fit in `room` bytes they are kept, to save parsing again."""
+def rows_of(table: Table, numeric: list[str]) -> Iterator[pa.Table]:
+    """Parse a table's cells. Blank lines and repeated headers are not rows."""
     places = {name: at for at, name in enumerate(table.names)}
-    numeric_places = {places[name] for name in numeric}
-    how = (frozenset(numeric_places), table.marks)
-    if how in table.parsed:
-        yield from table.parsed[how]
-        return
-    table.parsed = {}
-    kept: list[pa.Table] = []
-    for cells in _parse(table, numeric_places):
-        room -= 8 * cells.num_rows * cells.num_columns
-        if room > 0:
-            kept.append(cells)
-        else:
-            kept.clear()
-        yield cells
-    if kept:
-        table.parsed = {how: kept}
-
-
-def _parse(table: Table, numeric: set[int]) -> Iterator[pa.Table]:
-    """Blank lines and repeated headers are not rows."""
-    blocks = table.sheet.cells(numeric, table.marks)
+    blocks = table.sheet.cells({places[name] for name in numeric}, table.marks)
     table.other_events = Counter()
     rows = 0
-    for block in _ahead(blocks):
+    for block in ahead(blocks):
         cells = _only_flows(table, _without_non_rows(table, block))
         if len(cells):
             rows += len(cells)
@@ -58,36 +36,39 @@ def _parse(table: Table, numeric: set[int]) -> Iterator[pa.Table]:
         raise IdslabError(f"{table.sheet.name} has a header and no rows. Export it again.")
 
 
-def _ahead(blocks: Iterator[T]) -> Iterator[T]:
-    """Make the next block while the caller works on this one."""
-    with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, blocks, None)
-        while (block := coming.result()) is not None:
-            coming = pool.submit(next, blocks, None)
-            yield block
-
-
 def measured(
     table: Table, numeric: list[str], text: list[str], kind: type
 ) -> Iterator[pd.DataFrame]:
     """As `frames`, for a capture. Its other columns keep the types that the meter gave them."""
     types = dict.fromkeys(numeric, kind) | dict.fromkeys(text, "str")
     assert table.sheet.flows
-    for flows in _ahead(table.sheet.flows(False)):
+    for flows in ahead(table.sheet.flows(False)):
         if table.label:
             flows = flows.assign(**{table.label: table.label_of_all})
         for at in range(0, len(flows), BLOCK_FLOWS):
             yield flows[at : at + BLOCK_FLOWS].astype(types).reset_index(drop=True)
 
 
-def frames(table: Table, numeric: list[str], text: list[str], kind: type) -> Iterator[pd.DataFrame]:
+def frames(
+    table: Table, numeric: list[str], text: list[str], kind: type, last_time: bool = False
+) -> Iterator[pd.DataFrame]:
     """Yield the named columns: numbers as floats of this `kind`, and text without padding."""
-    for cells in rows_of(table, numeric):
+    for cells in _kept_or_new_rows(table, numeric, kind, last_time):
         cells = cells.rename_columns(table.names)
         if table.sheet.pass_over:
             cells = _without_damage(cells, numeric, table.marks, table.sheet.pass_over)
         measures = _numbers(table, cells, numeric, kind)
         yield pd.concat([measures, _words(table, cells, text)], axis=1)
+
+
+def _kept_or_new_rows(
+    table: Table, numeric: list[str], kind: type, last_time: bool
+) -> Iterator[pa.Table]:
+    parsed = table.parsed
+    if parsed.will_do(numeric, table.marks[0], kind):
+        return parsed.give_up() if last_time else iter(parsed.blocks)
+    parsed.blocks = []
+    return rows_of(table, numeric)
 
 
 def _numbers(table: Table, cells: pa.Table, names: list[str], kind: type) -> pd.DataFrame:
@@ -150,7 +131,7 @@ def _only_flows(table: Table, cells: pa.Table) -> pa.Table:
         return cells
     for name, wanted in table.layout.events.items():
         if found := table.find(name):
-            kinds = _bare(cells[table.names.index(found)])
+            kinds = bare(cells[table.names.index(found)])
             table.other_events.update(kinds.filter(pc.not_equal(kinds, wanted)).to_pylist())
             cells = cells.filter(pc.equal(kinds, wanted))
     return cells
@@ -158,32 +139,19 @@ def _only_flows(table: Table, cells: pa.Table) -> pa.Table:
 
 def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
     """Remove lines of nothing but separators, and headers in the middle of joined files."""
-    keep = ~_is_blank(cells)
+    keep = ~blank_rows(cells)
     # A header among numbers makes the whole block come as text.
     if table.sheet.separator and all(column.type == pa.string() for column in cells.columns):
         keep &= ~_is_header(table.sheet, cells, among=keep)
     return cells if keep.all() else cells.filter(keep)
 
 
-def _is_blank(cells: pa.Table) -> np.ndarray:
-    """Mark the rows in which every cell is empty, shape (rows,)."""
-    blank = np.ones(len(cells), dtype=bool)
-    for column in cells.columns:
-        if column.type == pa.string():
-            blank &= pc.equal(_bare(column), "").to_numpy()
-        else:
-            blank &= column.is_null().to_numpy()
-        if not blank.any():
-            break
-    return blank
-
-
 def _is_header(sheet: Sheet, cells: pa.Table, among: np.ndarray) -> np.ndarray:
     """Mark the rows that repeat the header, shape (rows,). Refuse a header that differs."""
     header = [fold(name) for name in sheet.header]
-    written = pa.array([name.strip(_PADDING).lower() for name in sheet.header])
-    begins_with_name = pc.is_in(_bare(cells[0]), written).to_numpy()
-    ends_with_name = pc.is_in(_bare(cells[-1]), written).to_numpy()
+    written = pa.array([name.strip(PADDING).lower() for name in sheet.header])
+    begins_with_name = pc.is_in(bare(cells[0]), written).to_numpy()
+    ends_with_name = pc.is_in(bare(cells[-1]), written).to_numpy()
     found = np.zeros(len(cells), dtype=bool)
     for at in np.flatnonzero(among & (begins_with_name | ends_with_name)):
         row = [fold(column[at].as_py()) for column in cells.columns]
@@ -197,10 +165,6 @@ def _is_header(sheet: Sheet, cells: pa.Table, among: np.ndarray) -> np.ndarray:
             )
         found[at] = True
     return found
-
-
-def _bare(column: pa.ChunkedArray) -> pa.ChunkedArray:
-    return pc.utf8_lower(pc.utf8_trim(column.fill_null(""), _PADDING))
 
 
 class Store:
@@ -220,9 +184,11 @@ class Store:
         words = pd.concat(self._words, ignore_index=True)
         values = np.frombuffer(self._numbers, np.float32).reshape(len(words), len(self.numeric))
         rows = np.arange(len(words)) if keep is None else np.flatnonzero(keep)
-        for start in range(0, len(rows), 10_000):  # move them to the front, in place
-            chosen = values[rows[start : start + 10_000]]
-            values[start : start + len(chosen)] = np.where(np.isinf(chosen), np.nan, chosen)
+        step = 1 + MOVED_AT_ONCE // max(1, len(self.numeric))
+        for start in range(0, len(rows), step):  # move them to the front, in place
+            chosen = values.take(rows[start : start + step], axis=0)
+            chosen[np.isinf(chosen)] = np.nan
+            values[start : start + len(chosen)] = chosen
         kept = pd.DataFrame(values[: len(rows)], columns=self.numeric, copy=False)
         return kept, words.iloc[rows].reset_index(drop=True)
 

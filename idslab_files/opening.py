@@ -13,6 +13,7 @@ from idslab_files.errors import IdslabError
 from idslab_files.formats import dataframes
 from idslab_files.live.pipe import Pipe
 from idslab_files.packets.pcap import is_capture
+from idslab_files.parsed import Room
 from idslab_files.paths import File, Paths, list_files
 from idslab_files.sheet import NotFlowsError
 from idslab_files.source import Source
@@ -22,13 +23,20 @@ Data: TypeAlias = Paths | pd.DataFrame | Pipe
 
 
 def open_source(
-    what: Data, known: Known, label: str | None, keep: list[str], needs_label: bool, thorough: bool
+    what: Data,
+    known: Known,
+    label: str | None,
+    keep: list[str],
+    needs_label: bool,
+    thorough: bool,
+    room: Room,
 ) -> Source:
     """Recognise each file, refuse a mixture of kinds, and decide what each column is for.
 
     Args:
         keep: Columns to make features, whatever they are called.
         thorough: Go through every row of a table of one's own to learn what its columns hold.
+        room: For keeping those rows, so that they need not be parsed again.
     """
     left_out: list[str] = []
     if isinstance(what, pd.DataFrame):
@@ -50,7 +58,8 @@ def open_source(
     if layout and layout.dataset and _is_relative(tables, layout, known):
         relative = replace(layout, name="", title=OWN, dataset=None)
         tables = [replace(table, layout=relative) for table in tables]
-    return _source_of(tables, roles.decide(tables, keep, thorough, known.patterns), keep, left_out)
+    decided = roles.decide(tables, keep, thorough, known.patterns, room)
+    return _source_of(tables, decided, keep, left_out)
 
 
 def _open_files(

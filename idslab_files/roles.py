@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import pyarrow as pa
@@ -12,36 +12,36 @@ from idslab_files.columns import cell_types, numbers, row_ids
 from idslab_files.columns.layouts import Layout
 from idslab_files.columns.names import Patterns
 from idslab_files.errors import IdslabError
+from idslab_files.parsed import Parsed, Room
 from idslab_files.table import Table
 
-ROOM = 100_000_000  # bytes of cells to keep from the counting pass, for the pass that follows
 FIRST_LOOK = 500  # rows, after which a column that plainly doesn't mark its rows is let go
 
 # Besides a role, a declaration may say one of these, which leave the rest to the column's cells.
 FEATURE = "feature"  # of numbers or of text
 OPTIONAL = "optional"  # text, but the tool may have left it empty throughout
 STRANGER = "stranger"  # nothing is known: it may be a feature, or an identifier
+UNDECIDED = FEATURE, OPTIONAL, STRANGER
 
 
 def decide(
-    tables: list[Table], keep: Sequence[str], thorough: bool, patterns: Patterns
+    tables: list[Table], keep: Sequence[str], thorough: bool, patterns: Patterns, room: Room
 ) -> dict[str, str]:
     """Map each column to "number", "text", "label", "context", "list" or "ignored".
 
     What a declaration or a name doesn't settle is decided by the cells: of every row if `thorough`,
     else of the first rows. Columns in `keep` are features whatever their name. Each table is also
-    given its decimal mark.
+    given its decimal mark, and keeps the cells that were parsed if there is `room`.
     """
     roles = {}
     for table in tables:
         for name in filter(None, table.names):
             roles[name] = _declared(table, name, name in keep, patterns)
-    undecided = [name for name, role in roles.items() if role in (FEATURE, OPTIONAL, STRANGER)]
-    strangers = [name for name in undecided if roles[name] == STRANGER]
+    undecided = [name for name, role in roles.items() if role in UNDECIDED]
     codes = {name for name in undecided if patterns.has_word(name, "code")}
 
     if thorough and undecided:
-        for name in _count_and_find_row_ids(tables, undecided, strangers, patterns):
+        for name in _count_and_find_row_ids(tables, roles, patterns, room):
             roles[name] = "context"
             undecided.remove(name)
 
@@ -100,7 +100,7 @@ def _by_cells(declared: str, counts: cell_types.Counts, is_code: bool) -> str:
 
 
 def _total_counts(tables: list[Table], name: str) -> cell_types.Counts:
-    return sum((table.counts.get(name, Counter()) for table in tables), Counter[str]())
+    return cell_types.total(table.counts[name] for table in tables if name in table.counts)
 
 
 def _number_counts(
@@ -120,17 +120,19 @@ def is_named_as_context(name: str, patterns: Patterns) -> bool:
 
 
 def _count_and_find_row_ids(
-    tables: list[Table], undecided: list[str], strangers: list[str], patterns: Patterns
+    tables: list[Table], roles: dict[str, str], patterns: Patterns, room: Room
 ) -> list[str]:
     """Count the undecided columns' cells in every row. Name the strangers that mark their rows.
 
     Where the tables disagree about a column, each has a vote for every cell that it fills.
     """
+    strangers = [name for name in roles if roles[name] == STRANGER]
     votes = Counter[str]()
     for table in tables:
         if table.sheet.flows:  # a capture's columns are the meter's own
             continue
-        suspects = _count_every_row(table, undecided, strangers, ROOM // len(tables))
+        suspects = _count_every_row(table, roles, room)
+        room = room._replace(size=room.size - table.parsed.size)
         for name in table.counts.keys() & set(strangers):
             if name in suspects and _marks_rows(name, suspects[name], patterns):
                 votes[name] += table.counts[name]["filled"]
@@ -146,38 +148,53 @@ def _marks_rows(name: str, column: np.ndarray, patterns: Patterns) -> bool:
     return row_ids.marks_rows(column, is_measure)
 
 
-def _count_every_row(
-    table: Table, names: list[str], watched: list[str], room: int
-) -> dict[str, np.ndarray]:
-    """Count the cells of some columns. Return those `watched` that may mark their rows, whole."""
-    counts = {name: Counter[str]() for name in names if name in table.counts}
-    positions = {name: at for at, name in enumerate(table.names)}
+def _count_every_row(table: Table, roles: dict[str, str], room: Room) -> dict[str, np.ndarray]:
+    """Count the undecided columns' cells. Return the strangers that may mark their rows, whole."""
+    places = {name: at for at, name in enumerate(table.names) if roles.get(name) in UNDECIDED}
+    counts = {name: Counter[str]() for name in places}
     suspects: dict[str, list[np.ndarray]] = {}  # each one's values so far, block by block
-    for name in watched:
-        if name in table.counts and _holds_only_numbers(table.counts[name]):
+    for name in places:
+        if roles[name] == STRANGER and _holds_only_numbers(table.counts[name]):
             suspects[name] = []
-    # Parsing as numbers is quickest. A block that holds anything else still comes as text.
-    plain = [name for name in counts if "distinct" not in table.counts[name]]
-    for cells in rows_of(table, plain, room):
-        for name in counts:
-            column = cells[positions[name]].combine_chunks()
-            counts[name] += cell_types.count(column, table.sheet.separator)
-            if name in suspects and not _add_if_suspect(suspects[name], column, table.marks):
+    for cells in _parse_and_keep(table, roles, room):
+        columns = [_in_one_piece(cells[at]) for at in places.values()]
+        found = cell_types.count(columns, table.sheet.separator, table.marks)
+        for name, column, more in zip(places, columns, found, strict=True):
+            counts[name].update(more)
+            if name in suspects and not _add_if_suspect(suspects[name], column):
                 del suspects[name]
     table.counts |= counts
     whole = {name: np.concatenate(parts) for name, parts in suspects.items()}
     return {name: column for name, column in whole.items() if row_ids.is_suspect(column)}
 
 
+def _parse_and_keep(table: Table, roles: dict[str, str], room: Room) -> Iterator[pa.Table]:
+    """Parsing as numbers is quickest. A block that holds anything else still comes as text."""
+    head = {x: table.counts[x] for x in table.names if roles.get(x) in ("number", *UNDECIDED)}
+    plain, table.marks = cell_types.plain_columns(head, table.sheet.separator)
+    parsed, left = Parsed(frozenset(plain), table.marks, room.kind), room.size
+    for cells in rows_of(table, plain):
+        if left > 0:
+            left -= parsed.add(cells)
+        else:
+            parsed.blocks.clear()
+        yield cells
+    table.parsed = parsed
+
+
+def _in_one_piece(column: pa.ChunkedArray) -> pa.Array:
+    return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()  # that copies
+
+
 def _holds_only_numbers(counts: cell_types.Counts) -> bool:
     return 0 < counts["filled"] == counts["number"]
 
 
-def _add_if_suspect(parts: list[np.ndarray], column: pa.Array, marks: str) -> bool:
+def _add_if_suspect(parts: list[np.ndarray], column: pa.Array) -> bool:
     """Add a block's values to a column's, and say whether that is still worth its memory."""
     rows_before = sum(map(len, parts))
     try:
-        parts.append(_floats(column, marks))
+        parts.append(_floats(column))
     except IdslabError:
         return False
     if rows_before < FIRST_LOOK <= rows_before + len(column):
@@ -185,8 +202,8 @@ def _add_if_suspect(parts: list[np.ndarray], column: pa.Array, marks: str) -> bo
     return True
 
 
-def _floats(column: pa.Array, marks: str) -> np.ndarray:
+def _floats(column: pa.Array) -> np.ndarray:
     if column.type != pa.string():
         return np.asarray(column.to_numpy(zero_copy_only=False))
     text = column.to_pandas()
-    return numbers.parse(text, "," if text.str.contains(",").any() else marks, "")
+    return numbers.parse(text, "," if text.str.contains(",").any() else ".", "")

@@ -3,8 +3,10 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from idslab_files.errors import IdslabError
 from idslab_files.paths import File
@@ -12,6 +14,7 @@ from idslab_files.paths import File
 MAX_COLUMNS = 10_000
 HEAD_ROWS = 500
 BLOCK_CELLS = 1_000_000
+PADDING = " \t\ufeff\xa0"
 
 # Given the positions of the number columns and their marks, yield every row. Those columns
 # come as float64 in a block where all their cells are plain numbers. All else comes as text.
@@ -46,3 +49,20 @@ class Sheet:
                 f"{self.name} has {len(self.header):,} columns, over the limit of "
                 f"{MAX_COLUMNS:,}. Keep one flow a row, and only the columns you need."
             )
+
+
+def blank_rows(cells: pa.Table) -> np.ndarray:
+    """Mark the rows in which every cell is empty, shape (rows,)."""
+    blank = np.ones(len(cells), dtype=bool)
+    for column in cells.itercolumns():
+        if column.type == pa.string():
+            blank &= pc.equal(bare(column), "").to_numpy()
+        else:
+            blank &= column.is_null().to_numpy()
+        if not blank.any():
+            break
+    return blank
+
+
+def bare(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    return pc.utf8_lower(pc.utf8_trim(column.fill_null(""), PADDING))

@@ -191,8 +191,13 @@ class Source:
 
     # The rows.
 
-    def blocks(self, kind: type = np.float32) -> Iterator[tuple[str, pd.DataFrame]]:
-        """Yield every row in order, each block with its file's name. A gap in text is ""."""
+    def blocks(
+        self, kind: type = np.float32, last_time: bool = False
+    ) -> Iterator[tuple[str, pd.DataFrame]]:
+        """Yield every row in order, each block with its file's name. A gap in text is "".
+
+        Say `last_time` to free any cells that are in memory. A later call must then parse again.
+        """
         self._rows = {}
         numeric = self.columns("number")
         others = self.columns("text", "label", "context", "ignored")
@@ -204,7 +209,7 @@ class Source:
             if table.sheet.flows:
                 found = blocks.measured(table, numeric, self.columns("text"), kind)
             else:
-                found = blocks.frames(table, numeric, others, kind)
+                found = blocks.frames(table, numeric, others, kind, last_time)
             for block in found:
                 self._rows[name] += len(block)
                 yield name, block
@@ -214,7 +219,8 @@ class Source:
         meters = [table.sheet.flows for table in self._tables if table.sheet.flows]
         if len(meters) == len(self._tables):  # a meter's columns have their types already
             return pd.concat((part for flows in meters for part in flows(True)), ignore_index=True)
-        table = pd.concat((block for _, block in self.blocks(np.float64)), ignore_index=True)
+        named = self.blocks(np.float64, last_time=True)
+        table = pd.concat((block for _, block in named), ignore_index=True)
         return pd.DataFrame({name: _typed(table[name], role) for name, role in self._roles.items()})
 
     def pass_over(self, line: str) -> None:
@@ -225,6 +231,7 @@ class Source:
 
     def check_memory(self, free: int, max_rows: int | None = None, number_bytes: int = 4) -> None:
         """Refuse at once what could not be held in so many free bytes."""
+        free += sum(table.parsed.size for table in self._tables)  # freed as the rows are read
         rows = self.estimated_rows
         row_bytes = number_bytes * len(self.columns("number"))
         row_bytes += TEXT_BYTES * len(self.columns("text", "label", "context"))

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -17,6 +18,7 @@ from idslab_files.columns.numbers import is_number_like
 from idslab_files.errors import IdslabError
 from idslab_files.formats import dataframes
 from idslab_files.formats.header import text_sheet
+from idslab_files.parsed import Parsed
 from idslab_files.paths import File
 from idslab_files.sheet import NotFlowsError, Sheet
 
@@ -37,7 +39,7 @@ class Table:
     marks: str = "."  # for decimals and thousands
     simulated: bool = False
     other_events: Counter[str] = field(default_factory=Counter)  # rows that were no flows
-    parsed: dict[tuple, list[pa.Table]] = field(default_factory=dict)  # see `blocks.rows_of`
+    parsed: Parsed = field(default_factory=Parsed)
 
     @property
     def kind(self) -> str:
@@ -81,9 +83,9 @@ def recognise(sheet: Sheet, label: str | None, needs_label: bool, known: Known) 
         if layout and layout.label:  # these are flows for certain, and must not be passed over
             raise IdslabError(_why_no_label(table, label))
         raise NotFlowsError(_why_no_label(table, label))
-    for at, name in enumerate(table.names):
-        column = pa.array([row[at] for row in sheet.head], pa.string())
-        table.counts[name] = cell_types.count(column, sheet.separator)
+    head = np.array(sheet.head, object).reshape(-1, len(table.names))  # (rows, columns)
+    counts = cell_types.count([pa.array(cells, pa.string()) for cells in head.T], sheet.separator)
+    table.counts = dict(zip(table.names, counts, strict=True))
     table.simulated = any(row[0].endswith(known.watermark) for row in sheet.head[:1])
     table.simulated |= bool(sheet.flows) and sheet.name.startswith("simulated-")  # a capture's mark
     table.sheet = replace(sheet, head=[])  # over a folder of files they would add up to gigabytes

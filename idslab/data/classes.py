@@ -126,7 +126,8 @@ class Labels:
         """Name each row's class, so that the names alone say which classes are harmless."""
         names = telling_names(list(groups.cat.categories), self.benign)
         self.benign = [names[name] for name in self.benign]
-        return renamed(groups, names).astype("str").rename("label")
+        classes = renamed(groups, names).array  # `astype` would make a Python string for each row
+        return pd.Series(classes.categories.array.take(classes.codes), groups.index, "str", "label")
 
     @property
     def column(self) -> str:

@@ -25,13 +25,18 @@ def second_labels(source: Source) -> list[str]:
         return []
     for _, block in source.blocks():
         block = block[~block[label].str.lower().isin(BLANK)]
+        label_codes, written = pd.factorize(block[label])
+        labels = [category(each) for each in written]
         for name, pairs in list(suspects.items()):
             most = MOST_VALUES[source.roles[name]]
-            if len(block[name].unique()) > 2 * most:  # too many, even if some are spelt twice
+            codes, values = block[name].array.factorize(use_na_sentinel=False)
+            if len(values) > 2 * most:  # too many, even if some are spelt twice
                 del suspects[name]
                 continue
-            for (value, of), rows in block[[name, label]].value_counts(dropna=False).items():
-                pairs[category(value, name in exact), category(of)] += rows
+            words = [category(value, name in exact) for value in values.tolist()]
+            for pair, rows in pd.Series(codes * len(labels) + label_codes).value_counts().items():
+                value, of = divmod(pair, len(labels))
+                pairs[words[value], labels[of]] += rows
             if len({value for value, _ in pairs}) > most or _on_both_sides(pairs):
                 del suspects[name]
         if not suspects:

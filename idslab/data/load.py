@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from idslab.data import catalogue
@@ -23,7 +24,7 @@ def read(
     The arguments are those of `load`. A gap is NaN, and `table.attrs["notes"]`
     holds what there is to say about the files.
     """
-    return whole_table(open_data(what, source, full, part, needs_label=False))
+    return whole_table(open_data(what, source, full, part, needs_label=False, held_as=np.float64))
 
 
 def load(
@@ -50,7 +51,8 @@ def load(
         full: Read the full download instead of the sample.
         part: "train" or "test", for one side of an official split.
     """
-    opened = open_data(what, source, full, part, label, keep)
+    held_as = np.float32 if max_rows is None else None
+    opened = open_data(what, source, full, part, label, keep, held_as=held_as)
     return clean(opened, classes, label, keep_repeats, max_rows, seed, keep, benign, relabel, drop)
 
 
@@ -72,13 +74,14 @@ def open_data(
     label: str | None = None,
     keep: Sequence[str] = (),
     needs_label: bool = True,
+    held_as: type | None = None,
 ) -> Source:
     """Open a catalogue dataset by its name, or anything that `open_files` takes."""
     if source not in SOURCES:
         raise unknown("source", source, SOURCES)
     dataset = _dataset_named(what)
     if dataset is None:
-        opened = open_files(what, label, keep, needs_label)
+        opened = open_files(what, label, keep, needs_label, held_as=held_as)
         return _official_part(opened, part) if part else opened
     source = settle_source(source, [dataset.name], full, part)
     paths = raw_files(dataset.name, source, full, part)

@@ -11,7 +11,7 @@ from idslab.data.catalogue import fetch
 from idslab.data.columns import as_categories, exact_columns
 from idslab.errors import IdslabError, unknown
 from idslab.resources import free_memory
-from idslab_files import Data, Paths, Pipe, Source, UnavailableError, list_paths, open_source
+from idslab_files import Data, Paths, Pipe, Room, Source, UnavailableError, list_paths, open_source
 
 SOURCES = ("real", "practice", "auto")
 
@@ -22,14 +22,19 @@ def open_files(
     keep: Sequence[str] = (),
     needs_label: bool = True,
     thorough: bool = True,
+    held_as: type | None = None,
 ) -> Source:
-    """Recognise files or a DataFrame. Unless `thorough`, go by their first rows alone."""
+    """Recognise files or a DataFrame. Unless `thorough`, go by their first rows alone.
+
+    If you will hold all their numbers in memory, say in which type. They are then parsed only once.
+    """
     keep = [keep] if isinstance(keep, str) else list(keep)
     if label:
         label = str(label)  # a DataFrame's columns may be numbered
     if not isinstance(what, pd.DataFrame | Pipe):
         check_paths(what)
-    source = open_source(what, known_columns.known(), label, keep, needs_label, thorough)
+    room = Room(free_memory() // 2, held_as) if held_as else Room()
+    source = open_source(what, known_columns.known(), label, keep, needs_label, thorough, room)
     if thorough:
         for name in keep:
             if not source.find(name):

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -14,8 +15,12 @@ from idslab_files import tidy
 
 def category(word: object, exact_case: bool = False) -> str:
     """Reduce a category so that its spellings compare equal. A gap is "-", as Zeek writes it."""
-    text = "" if pd.isna(word) else tidy(word)
-    text = re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", text)  # "06", 6 and 6.0 are one protocol
+    return _reduced("" if pd.isna(word) else str(word), exact_case)
+
+
+@lru_cache(50_000)  # each block of a file brings much the same words
+def _reduced(word: str, exact_case: bool) -> str:
+    text = re.sub(r"^0*(\d+?)(\.0+)?$", r"\1", tidy(word))  # "06", 6 and 6.0 are one protocol
     return (text if exact_case else text.casefold()) or "-"
 
 
@@ -45,7 +50,8 @@ def fingerprints(features: pd.DataFrame | np.ndarray, exact: Collection[str] = (
         else:
             codes, words = pd.factorize(column, use_na_sentinel=False)
             case = name in exact or keeps_case(column)
-            bits = pd.util.hash_array(np.array([category(x, case) for x in words], object))[codes]
+            reduced = [category(word, case) for word in words.tolist()]
+            bits = pd.util.hash_array(np.array(reduced, object))[codes]
         result = pd.util.hash_array(result ^ bits)
     return result
 

@@ -86,18 +86,24 @@ class Survey:
             self.notes.append(f"Missing or infinite values were in {where}.")
 
     def _blocks(self) -> Iterator[pd.DataFrame]:
-        for _, block in self.source.blocks():
+        for _, block in self.source.blocks(last_time=not self.twice):
             for name in self.source.columns("text"):
-                tidied = {word: tidy(word) for word in block[name].unique()}
-                block[name] = block[name].map(tidied).astype("str")
+                block[name] = _tidied(block[name])
             yield block
+
+
+def _tidied(words: pd.Series) -> pd.Series:
+    tidied = {word: tidy(word) for word in words.unique().tolist()}
+    if all(old == new for old, new in tidied.items()):
+        return words
+    return words.map(tidied).astype("str")
 
 
 def one_spelling(words: pd.Series, rows: pd.Series | None = None) -> pd.Series:
     """Write words that differ only in letter case in the spelling that has the most rows."""
     counts = words.value_counts() if rows is None else rows.groupby(words).sum()
     counts = counts.sort_index().sort_values(ascending=False, kind="stable")
-    usual = {word.casefold(): word for word in reversed(counts.index)}
+    usual = {word.casefold(): word for word in reversed(counts.index.tolist())}
     if len(usual) == len(counts):
         return words
     return words.map({word: usual[word.casefold()] for word in counts.index})

@@ -1,8 +1,7 @@
 """Tell from a column's cells what it holds. Cells are counted, so their order decides nothing."""
 
 from collections import Counter
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
@@ -16,6 +15,7 @@ Counts = Counter[str]  # how many of a column's cells are of each kind
 
 _KINDS = {
     "number": numbers.NUMBER_LIKE,
+    "plain": r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|inf(inity)?)|true|false",
     "truth": "t|f|true|false",
     "zero": r"0(\.0*)?",
     "who or when": (
@@ -37,30 +37,91 @@ _KINDS = {
 }
 
 
-def count(column: pa.Array, separator: str | None = None) -> Counts:
-    """Count a column's cells by kind. "distinct" is counted only if some are not plain numbers."""
-    if separator != ";":  # with semicolons, a point may mark thousands
-        with suppress(pa.ArrowInvalid):
-            return _count_plain(column.cast(pa.float64()))
-    column = pc.utf8_lower(pc.utf8_trim_whitespace(column.drop_null()))
-    is_missing = pc.is_in(column, pa.array(numbers.MISSING))
-    found = pc.value_counts(column.filter(pc.invert(is_missing)))
-    cells, times = found.field("values"), found.field("counts").to_numpy()
-    counts = Counter(filled=int(times.sum()), distinct=len(cells))
-    for kind, pattern in _KINDS.items():
-        matches = pc.match_substring_regex(cells, f"^({pattern})$")
-        counts[kind] = int(times[np.asarray(matches)].sum())
-    return counts
+def count(
+    columns: Sequence[pa.Array], separator: str | None = None, mark: str = "."
+) -> list[Counts]:
+    """Count each column's cells by kind. "distinct" is counted only if some are not plain numbers.
+
+    `mark` is the decimal mark with which any columns that are numbers already were read.
+    """
+    counts, text = {}, {}
+    for at, column in enumerate(columns):
+        if column.type == pa.float64():
+            counts[at] = _count_plain(column, mark)
+        elif separator != ";" and (floats := _as_floats(column)):  # else a point may mark thousands
+            counts[at] = _count_plain(floats, ".")
+        else:
+            text[at] = column
+    if text:
+        counts |= zip(text, _count_text(text.values()), strict=True)
+    return [counts[at] for at in range(len(columns))]
 
 
-def _count_plain(column: pa.Array) -> Counts:
-    values = np.asarray(column.drop_null())
-    values = values[~np.isnan(values)]
-    found = Counter(filled=len(values), number=len(values), zero=int((values == 0).sum()))
-    found["point"] = int((values != np.rint(values)).sum())
+def _as_floats(column: pa.Array) -> pa.Array | None:
+    try:
+        column[:5].cast(pa.float64())  # to fail on a whole column of words takes Arrow long
+        return column.cast(pa.float64())
+    except pa.ArrowInvalid:
+        return None
+
+
+def _count_plain(column: pa.Array, mark: str) -> Counts:
+    values = column.to_numpy(zero_copy_only=False)  # a gap is NaN, and fails each comparison
+    filled = np.count_nonzero(values == values)
+    found = Counter(filled=filled, number=filled, plain=filled, zero=np.count_nonzero(values == 0))
+    fractions = np.count_nonzero(values > np.floor(values))
+    if mark == ",":
+        found["comma"] = fractions
+        found["under one"] = np.count_nonzero((values != 0) & (np.abs(values) < 1))
+    else:
+        found["point"] = fractions
     large = values[values >= 1e9]
-    for unit in (1e9, 1e12, 1e15, 1e18):  # the time since 1970, from seconds to nanoseconds
-        found["who or when"] += int(((unit <= large) & (large < 2 * unit)).sum())
+    if len(large):
+        for unit in (1e9, 1e12, 1e15, 1e18):  # the time since 1970, from seconds to nanoseconds
+            found["who or when"] += np.count_nonzero((unit <= large) & (large < 2 * unit))
+    return found
+
+
+def _count_text(columns: Iterable[pa.Array]) -> list[Counts]:
+    """A pattern takes long to set up, so each is tried on all the columns' words together."""
+    found = [pc.value_counts(column).flatten() for column in columns]  # words, and their times
+    owners = np.repeat(np.arange(len(found)), [len(words) for words, _ in found])
+    written, times = (pa.concat_arrays(parts) for parts in zip(*found, strict=True))
+    tidied = pc.utf8_lower(pc.utf8_trim_whitespace(written.fill_null(""))).dictionary_encode()
+    words, codes = tidied.dictionary, tidied.indices.to_numpy()
+    is_filled = ~np.asarray(pc.is_in(words, pa.array(numbers.MISSING)))[codes]
+    owners, codes, times = owners[is_filled], codes[is_filled], times.to_numpy()[is_filled]
+
+    totals = {"filled": np.bincount(owners, times, len(found))}  # each of shape (columns,)
+    pairs = pd.unique(owners * len(words) + codes)  # "TCP" and "tcp " are one word
+    totals["distinct"] = np.bincount(pairs // len(words), minlength=len(found))
+    for kind, pattern in _KINDS.items():
+        matches = np.asarray(pc.match_substring_regex(words, f"^({pattern})$"))[codes]
+        totals[kind] = np.bincount(owners[matches], times[matches], len(found))
+    rows = np.column_stack(list(totals.values())).astype(int).tolist()
+    return [Counter(dict(zip(totals, row, strict=True))) for row in rows]
+
+
+def plain_columns(head: dict[str, Counts], separator: str | None) -> tuple[list[str], str]:
+    """Name the columns whose first cells the parser can read as numbers, and their decimal mark."""
+    plain = {name: x for name, x in head.items() if 0 < x["filled"] == x["plain"]}
+    mark = "."
+    if separator == ";":
+        mark = _mark_beyond_doubt(total(plain.values()))
+    other_mark = "point" if mark == "," else "comma"
+    return [name for name in plain if not plain[name][other_mark]], mark
+
+
+def _mark_beyond_doubt(counts: Counts) -> str:
+    if counts["comma"] > counts["thousands,"]:
+        return ","
+    return "." if counts["point"] > counts["thousands."] else numbers.UNCLEAR
+
+
+def total(some: Iterable[Counts]) -> Counts:
+    found = Counter[str]()
+    for counts in some:
+        found.update(counts)
     return found
 
 
@@ -83,13 +144,13 @@ def are_numbers(counts: Counts, is_code: bool = False) -> bool:
 
 def holds_numbers(cells: Iterable[str], is_code: bool = False) -> bool:
     """Ask `are_numbers` about some text."""
-    return are_numbers(count(pa.array(cells, pa.string(), from_pandas=True)), is_code)
+    (counts,) = count([pa.array(cells, pa.string(), from_pandas=True)])
+    return are_numbers(counts, is_code)
 
 
 def to_numbers(cells: pd.Series, where: str) -> np.ndarray:
     """Read a column of text as `numbers.parse` does, with the marks that it shows by itself."""
-    counts = count(pa.array(cells, pa.string()))
-    return numbers.parse(cells, marks([counts], None), where)
+    return numbers.parse(cells, marks(count([pa.array(cells, pa.string())]), None), where)
 
 
 def is_identifier(counts: Counts) -> bool:
@@ -154,7 +215,7 @@ def _are_decimal_commas(columns: Iterable[Counts], with_commas: Iterable[Counts]
 
 def marks(columns: list[Counts], separator: str | None) -> str:
     """Return the marks for `numbers.parse`. "1,697.5" shows both; "1,234" shows neither."""
-    counts = sum(columns, Counter[str]())
+    counts = total(columns)
     decimal_commas = counts["comma"] > counts["thousands,"]
     if counts["sure,"] and not (counts["sure."] or decimal_commas):
         return ".,"

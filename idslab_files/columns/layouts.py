@@ -1,5 +1,6 @@
 """What the caller knows of datasets and tools, and which of them a header belongs to."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -9,6 +10,8 @@ import numpy as np
 import pandas as pd
 
 from idslab_files.columns.names import Patterns, fold, match, words
+
+_LETTER = re.compile(r"[^\W\d]")
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,11 +160,12 @@ class Known:
 
         A tool's must find one of its sets of marks there, and a dataset's 70% of its features.
         """
-        return _best(self, tuple(map(str, header)))
+        # Rows of data come here too, in the search for a header. Their numbers are no names.
+        return _best(self, frozenset(filter(_LETTER.search, map(str, header))))
 
 
 @lru_cache(64)
-def _best(known: Known, header: tuple[str, ...]) -> Layout | None:
+def _best(known: Known, header: frozenset[str]) -> Layout | None:
     folded = set(map(fold, header))
     scores: dict[Layout, int] = {}
     for layout in known.layouts:

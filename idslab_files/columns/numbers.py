@@ -39,6 +39,11 @@ def parse(cells: pd.Series, marks: str, where: str, advice: str = "") -> np.ndar
 
     `marks` is the decimal mark, followed by that for thousands if the table has shown one.
     """
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.asarray(_parse_each(pd.Series(distinct), marks, where, advice)[codes])
+
+
+def _parse_each(cells: pd.Series, marks: str, where: str, advice: str) -> np.ndarray:
     text = cells.fillna("").str.strip()
     is_missing = text.str.lower().isin(MISSING)
     text = text.mask(is_missing)
@@ -46,8 +51,9 @@ def parse(cells: pd.Series, marks: str, where: str, advice: str = "") -> np.ndar
         with suppress(ValueError):
             return _plain(text)  # the usual case, and much the quickest
 
-    text = text.replace(_SCALES, regex=True).str.replace("−", "-")
-    text = _without_thousands(text, marks)
+    for letter, power in _SCALES.items():
+        text = text.str.replace(letter, power, regex=True)
+    text = _without_thousands(text.str.replace("−", "-"), marks)
     if marks[0] != ".":
         _refuse_doubtful_marks(cells, text, marks, where)
         text = text.str.replace(",", ".")

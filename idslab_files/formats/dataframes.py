@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from idslab_files.packets.recordings import Recording
 
 Blocks = Callable[[int], Iterator[list[pa.Array]]]  # rows in a block -> each block's columns
+_NUMBERS = pa.types.is_floating, pa.types.is_integer, pa.types.is_boolean
 
 
 def frame_sheet(frame: pd.DataFrame, name: str) -> Sheet:
@@ -92,7 +93,7 @@ def cells_of(name: str, header: list[str], blocks: Blocks) -> Callable[..., Iter
     """Make a `sheet.Cells` of typed columns. It also takes the rows in a block, as `size`."""
 
     def cast(column: pa.Array, at: int, as_number: bool) -> pa.Array:
-        is_number = pa.types.is_floating(column.type) or pa.types.is_integer(column.type)
+        is_number = any(is_kind(column.type) for is_kind in _NUMBERS)
         try:
             return column.cast(pa.float64() if as_number and is_number else pa.string(), safe=False)
         except pa.ArrowException as error:

@@ -2,7 +2,9 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import IO
 
 import pyarrow as pa
@@ -12,9 +14,15 @@ from pyarrow import csv
 from idslab_files.columns import numbers
 from idslab_files.errors import IdslabError
 from idslab_files.paths import MAX_LINE_LENGTH, File, check_size
+from idslab_files.sheet import blank_rows
+from idslab_files.threads import two_at_a_time
 
 BLOCK_CHARACTERS = 3_000_000
 Footers = Mapping[str, int]  # the line that opens each tool's summary, and that summary's length
+TRUTHS = {"True", "TRUE", "true", "False", "FALSE", "false"}  # as Arrow knows them
+_GAPS = [" ", *(spelt(gap) for gap in numbers.MISSING for spelt in (str, str.upper, str.title))]
+# Where the mark is unclear, only whole numbers are plain. No cell has a "\r": it is read as "\n".
+_DECIMAL_POINTS = {".": ".", ",": ",", numbers.UNCLEAR: "\r"}
 
 
 def without_footers(text: str, footers: Footers) -> str:
@@ -37,9 +45,13 @@ class Dialect:
     width: int = 0  # cells in a row: the header's, and any empty ones after them
     zeek_fields: str = ""  # the #fields line of a Zeek log
     footers: Footers = field(default_factory=dict)
+    truths: frozenset[int] = frozenset()  # the positions of columns with True or False at the top
 
     def cells(self, numeric: set[int], marks: str) -> Iterator[pa.Table]:
         """Yield every row, as `sheet.Cells` describes."""
+        return two_at_a_time(partial(self._cells_in, numeric, marks), self._texts())
+
+    def _texts(self) -> Iterator[str]:
         size = 0
         with self.file.open_text() as stream:
             for _ in range(self.skip_lines):
@@ -49,13 +61,16 @@ class Dialect:
                 check_size(self.file.name, size)
                 self._check_line_lengths(block)
                 text = self.tidy(block)
-                if not text or text.isspace():
-                    continue
-                try:
-                    cells = self._parse(text, numeric, marks)
-                except pa.ArrowInvalid:  # some cell is no plain number: take them all as text
-                    cells = self._parse(text, set(), marks)
-                yield self._checked(cells)
+                if text and not text.isspace():
+                    yield text
+
+    def _cells_in(self, numeric: set[int], marks: str, text: str) -> pa.Table:
+        if numeric:
+            with suppress(pa.ArrowInvalid):  # some cell is no plain number: take them all as text
+                cells = self._parse(text, numeric, marks)
+                if not blank_rows(cells).any():  # only text can tell a row of "NA" from no row
+                    return self._checked(cells, text)
+        return self._checked(self._parse(text, set(), marks), text)
 
     def tidy(self, text: str) -> str:
         """Remove what tools write among their rows."""
@@ -80,8 +95,11 @@ class Dialect:
                 break
         return text
 
+    def _has_quotes(self, text: str) -> bool:
+        return self.quote is not None and self.quote in text
+
     def _count_quotes(self, text: str) -> int:
-        if self.quote and self.quote in text:  # looking is much quicker than counting
+        if self.quote and self._has_quotes(text):  # looking is much quicker than counting
             return text.count(self.quote)
         return 0
 
@@ -104,8 +122,7 @@ class Dialect:
 
         ragged: list[csv.InvalidRow] = []
         data = text.encode()
-        plain = numeric if marks != numbers.UNCLEAR else set()
-        types = {str(at): pa.float64() if at in plain else pa.string() for at in range(self.width)}
+        types = {str(at): self._type_of(at, numeric) for at in range(self.width)}
         try:
             return csv.read_csv(
                 pa.BufferReader(data),
@@ -113,17 +130,17 @@ class Dialect:
                 csv.ParseOptions(
                     delimiter=self.separator,
                     quote_char=self.quote or False,
-                    newlines_in_values=bool(self.quote and self.quote in text),
+                    newlines_in_values=self._has_quotes(text),
                     invalid_row_handler=on_wrong_width,
                 ),
                 csv.ConvertOptions(
                     column_types=types,
-                    null_values=["", " ", "-"],
-                    decimal_point="," if marks[0] == "," else ".",
+                    null_values=_GAPS,
+                    decimal_point=_DECIMAL_POINTS[marks[0]],
                 ),
             )
         except pa.ArrowInvalid as error:
-            if plain and not ragged:
+            if numeric and not ragged:
                 raise
             what = "a line that can't be read"
             if ragged:
@@ -135,14 +152,23 @@ class Dialect:
                 "otherwise mend or delete that line."
             ) from error
 
-    def _checked(self, cells: pa.Table) -> pa.Table:
+    def _type_of(self, at: int, numeric: set[int]) -> pa.DataType:
+        if at not in numeric:
+            return pa.string()
+        return pa.bool_() if at in self.truths else pa.float64()
+
+    def _checked(self, cells: pa.Table, text: str) -> pa.Table:
         """Return the columns that have names, once it is sure that nothing is lost or misread."""
-        for at, column in enumerate(cells.columns):
-            if at >= len(self.header):
-                self._check_is_empty(column)
-            elif column.type == pa.string():
+        columns, named = cells.columns, len(self.header)
+        for nameless in columns[named:]:
+            self._check_is_empty(nameless)
+        has_quotes = self._has_quotes(text)
+        for at, column in enumerate(columns[:named]):
+            if column.type == pa.bool_():
+                columns[at] = column.cast(pa.float64())
+            elif column.type == pa.string() and has_quotes:
                 self._check_holds_no_rows(column)
-        return cells.select(range(len(self.header)))
+        return pa.table(columns[:named], cells.column_names[:named])
 
     def _check_is_empty(self, nameless: pa.ChunkedArray) -> None:
         filled = nameless.filter(pc.match_substring_regex(nameless, r"\S"))

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from idslab_files.columns.names import fold
 from idslab_files.columns.numbers import is_number_like
 from idslab_files.errors import IdslabError
-from idslab_files.formats.delimited import Dialect, Footers, without_footers
+from idslab_files.formats.delimited import TRUTHS, Dialect, Footers, without_footers
 from idslab_files.paths import MAX_LINE_LENGTH, File
 from idslab_files.sheet import HEAD_ROWS, Cells, NotFlowsError, Sheet
 
@@ -91,11 +91,13 @@ def text_sheet(file: File, wanted: list[str], known_header: KnownHeader, footers
     below = dialect.tidy("".join(lines[dialect.skip_lines :])).splitlines(keepends=True)
     rows = split_rows(below[:HEAD_ROWS], dialect.separator, dialect.quote)
     dialect = _fit(dialect, rows)
+    head = _rows_of_data(dialect, rows)
+    truths = (at for at, cells in enumerate(zip(*head, strict=True)) if TRUTHS.intersection(cells))
+    dialect = replace(dialect, truths=frozenset(truths))
 
     def more(rest: File) -> Cells:
         return replace(dialect, file=rest, skip_lines=0).cells
 
-    head = _rows_of_data(dialect, rows)
     return Sheet(
         file.name, dialect.header, head, estimated_rows, dialect.cells, dialect.separator, more=more
     )
@@ -140,6 +142,8 @@ def _delimited(
 
 def _evidence_for(separator: str, lines: list[str]) -> int:
     """Score a separator by how many lines it parts into the same number of cells."""
+    if not any(separator in line for line in lines[:100]):
+        return 0
     rows = split_rows(lines[:100], separator)
     count, width = _usual_width(rows)
     if separator == " ":  # spaces also pad names and fill prose, so they are a last resort
@@ -167,8 +171,10 @@ def _header_line(rows: Rows, width: int, wanted: set[str], name: str) -> tuple[i
         if 2 * filled > width and any(map(is_number_like, row)):
             in_data = True
         has_wanted_name = filled > 1 and not wanted.isdisjoint(map(fold, row))
+        full = max(2, width - 1)
+        if has_wanted_name and filled >= full:
+            return end, row  # no later line can do better
         if has_wanted_name or not in_data:
-            full = max(2, width - 1)
             candidates.append(_Candidate(has_wanted_name, min(filled, full), end, row))
     best = max(candidates, key=lambda line: (line.has_wanted_name, line.filled), default=None)
     if best is None or best.filled < 2:

@@ -1,0 +1,30 @@
+"""Use a second core. Arrow and NumPy let other threads run while they work."""
+
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import TypeVar
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+def ahead(blocks: Iterator[T]) -> Iterator[T]:
+    """Make the next block while the caller works on this one."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, blocks, None)
+        while (block := coming.result()) is not None:
+            coming = pool.submit(next, blocks, None)
+            yield block
+
+
+def two_at_a_time(work: Callable[[T], R], blocks: Iterable[T]) -> Iterator[R]:
+    """Do as `map`, in two threads. Unlike a pool's own `map`, take only two blocks at a time."""
+    with ThreadPoolExecutor(2) as pool:
+        coming: deque[Future[R]] = deque()
+        for block in blocks:
+            coming.append(pool.submit(work, block))
+            if len(coming) == 2:
+                yield coming.popleft().result()
+        while coming:
+            yield coming.popleft().result()
