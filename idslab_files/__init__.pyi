@@ -44,3 +44,4 @@ from .safe_write import write_files as write_files
 from .source import Source as Source
 from .spool import Sorter as Sorter
 from .spool import Spool as Spool
+from .threads import in_threads as in_threads

@@ -8,7 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from idslab_files.columns import numbers
+from idslab_files.columns import cell_types, numbers
 from idslab_files.columns.names import fold
 from idslab_files.errors import IdslabError
 from idslab_files.sheet import PADDING, Sheet, bare, blank_rows
@@ -68,7 +68,8 @@ def _kept_or_new_rows(
     if parsed.will_do(numeric, table.marks[0], kind):
         return parsed.give_up() if last_time else iter(parsed.blocks)
     parsed.blocks = []
-    return rows_of(table, numeric)
+    # One column of T and F, or of 0x50, would make the parser give up on all the others.
+    return rows_of(table, [name for name in numeric if cell_types.are_plain(table.counts[name])])
 
 
 def _numbers(table: Table, cells: pa.Table, names: list[str], kind: type) -> pd.DataFrame:

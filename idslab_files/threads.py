@@ -18,9 +18,9 @@ def ahead(blocks: Iterator[T]) -> Iterator[T]:
             yield block
 
 
-def two_at_a_time(work: Callable[[T], R], blocks: Iterable[T]) -> Iterator[R]:
-    """Do as `map`, in two threads. Unlike a pool's own `map`, take only two blocks at a time."""
-    with ThreadPoolExecutor(2) as pool:
+def in_threads(work: Callable[[T], R], blocks: Iterable[T], threads: int) -> Iterator[R]:
+    """Do as `map`, while the caller goes on. Unlike a pool's `map`, take only two blocks ahead."""
+    with ThreadPoolExecutor(threads) as pool:
         coming: deque[Future[R]] = deque()
         for block in blocks:
             coming.append(pool.submit(work, block))

@@ -102,9 +102,14 @@ def _count_text(columns: Iterable[pa.Array]) -> list[Counts]:
     return [Counter(dict(zip(totals, row, strict=True))) for row in rows]
 
 
+def are_plain(counts: Counts) -> bool:
+    """Say whether every cell that is filled holds a number that the parser itself can read."""
+    return counts["plain"] == counts["filled"]
+
+
 def plain_columns(head: dict[str, Counts], separator: str | None) -> tuple[list[str], str]:
     """Name the columns whose first cells the parser can read as numbers, and their decimal mark."""
-    plain = {name: x for name, x in head.items() if 0 < x["filled"] == x["plain"]}
+    plain = {name: x for name, x in head.items() if x["filled"] and are_plain(x)}
     mark = "."
     if separator == ";":
         mark = _mark_beyond_doubt(total(plain.values()))

@@ -15,7 +15,7 @@ from idslab_files.columns import numbers
 from idslab_files.errors import IdslabError
 from idslab_files.paths import MAX_LINE_LENGTH, File, check_size
 from idslab_files.sheet import blank_rows
-from idslab_files.threads import two_at_a_time
+from idslab_files.threads import in_threads
 
 BLOCK_CHARACTERS = 3_000_000
 Footers = Mapping[str, int]  # the line that opens each tool's summary, and that summary's length
@@ -49,7 +49,7 @@ class Dialect:
 
     def cells(self, numeric: set[int], marks: str) -> Iterator[pa.Table]:
         """Yield every row, as `sheet.Cells` describes."""
-        return two_at_a_time(partial(self._cells_in, numeric, marks), self._texts())
+        return in_threads(partial(self._cells_in, numeric, marks), self._texts(), threads=2)
 
     def _texts(self) -> Iterator[str]:
         size = 0

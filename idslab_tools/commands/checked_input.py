@@ -4,6 +4,7 @@ import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from copy import copy
+from functools import partial
 from itertools import chain, groupby
 from operator import itemgetter
 
@@ -20,7 +21,7 @@ from idslab.detector import MANY, Detector
 from idslab.errors import IdslabError
 from idslab.events import microseconds, time_column
 from idslab.origin import Origin, empty_among, refuse_empty
-from idslab_files import Data, Pipe, Source, without_waiting
+from idslab_files import Data, Pipe, Source, in_threads, without_waiting
 from idslab_tools.commands.recent_past import (
     Blocks,
     common_block,
@@ -33,6 +34,8 @@ BATCH = 64  # a network rounds differently in a batch of a few rows, so blocks a
 FEWEST = 3  # strange values that are worth a remark
 SHOWN = 8
 SIMULATED = "This detector was trained on SIMULATED data: its answers say nothing about traffic."
+
+Classified = tuple[str, pd.DataFrame, np.ndarray, np.ndarray]
 
 
 class Reading:
@@ -67,7 +70,7 @@ class Reading:
 
     def classified(
         self, when_idle: Callable[[float], object] = lambda seconds: None
-    ) -> Iterator[tuple[str, pd.DataFrame, np.ndarray, np.ndarray]]:
+    ) -> Iterator[Classified]:
         """Yield each block with its file's name, its classes and its scores.
 
         A block's index counts the rows of its file from 1. `when_idle` is told of the seconds in
@@ -75,10 +78,16 @@ class Reading:
         """
         of_blocks = copy(self.detector)
         of_blocks.origin_ = Origin()  # whether a column is empty is asked of a file, not of a block
+        classify, blocks = partial(_classified, of_blocks), self._all_checked(when_idle)
+        if self.pipe:  # its alarms can't wait for the next block
+            yield from map(classify, blocks)
+        else:
+            yield from in_threads(classify, blocks, threads=1)
+
+    def _all_checked(self, when_idle: Callable[[float], object]) -> Blocks:
         for file, named in groupby(self._blocks(when_idle), itemgetter(0)):
             for block in self._checked(file, map(itemgetter(1), named)):
-                predicted, scores = of_blocks.predict_with_scores(_filled_out(block))
-                yield file, block, predicted[: len(block)], scores[: len(block)]
+                yield file, block
 
     def _checked(self, file: str, blocks: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Number and survey one file's rows, and refuse it if a column is empty throughout."""
@@ -196,6 +205,12 @@ class Reading:
             elif strange >= FEWEST and strange > values / 2:
                 found.append(f"{name} is mostly {_unusual(name, origin)}")
         return found
+
+
+def _classified(detector: Detector, named: tuple[str, pd.DataFrame]) -> Classified:
+    file, block = named
+    predicted, scores = detector.predict_with_scores(_filled_out(block))
+    return file, block, predicted[: len(block)], scores[: len(block)]
 
 
 def _filled_out(block: pd.DataFrame) -> pd.DataFrame:
