@@ -1,6 +1,6 @@
 """Quantile scaling: each value becomes its rank among the training rows, from 0 to 1."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from sklearn.preprocessing import QuantileTransformer
@@ -9,6 +9,19 @@ from sklearn.utils.validation import validate_data
 
 class Ranks(QuantileTransformer):
     """scikit-learn's numbers to the last digit, with no work spent on columns of 0 and 1."""
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Read all the quantiles off one sort of each column, which is many times as fast."""
+        ordered = np.sort(validate_data(self, X, dtype=[np.float64, np.float32]), axis=0)
+        self.n_quantiles_ = min(self.n_quantiles, len(ordered))
+        self.references_ = np.linspace(0, 1, self.n_quantiles_)
+        # A quantile falls between two rows. We go from the nearer one, and so round as NumPy does.
+        past, row = np.modf((len(ordered) - 1) * (self.references_ * 100 / 100))
+        below = ordered[row.astype(int)]
+        above = ordered.take(row.astype(int) + 1, axis=0, mode="clip")
+        past, gap = past[:, None], above - below
+        self.quantiles_ = np.where(past < 0.5, below + gap * past, above - gap * (1 - past))
+        return self
 
     def transform(self, X: Any) -> np.ndarray:
         quantiles, ranks = self.quantiles_.T, self.references_

@@ -5,7 +5,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import stats
-from sklearn.metrics import accuracy_score, f1_score, precision_recall_fscore_support
+from sklearn.metrics import precision_recall_fscore_support
+from sklearn.utils.multiclass import unique_labels
+from sklearn.utils.validation import check_consistent_length, column_or_1d
 
 from idslab.detector import Detector
 from idslab.errors import IdslabError
@@ -13,11 +15,18 @@ from idslab.errors import IdslabError
 
 def summary(truth: Any, predicted: Any) -> dict[str, float]:
     """Return accuracy, macro F1 and weighted F1, over the classes that occur in `truth`."""
-    over = {"labels": np.unique(truth), "zero_division": 0}
+    check_consistent_length(truth, predicted)
+    truth, predicted = column_or_1d(truth), column_or_1d(predicted)
+    codes, classes = pd.factorize(truth, sort=True)  # numbers are quicker to score than names
+    guesses = pd.Index(classes).get_indexer(predicted)
+    unique_labels(classes, pd.unique(predicted))  # refuses names on one side, numbers on the other
+    *_, f1, rows = precision_recall_fscore_support(
+        codes, guesses, labels=range(len(classes)), zero_division=0
+    )
     return {
-        "accuracy": float(accuracy_score(truth, predicted)),
-        "macro_f1": float(f1_score(truth, predicted, average="macro", **over)),
-        "weighted_f1": float(f1_score(truth, predicted, average="weighted", **over)),
+        "accuracy": float(np.mean(codes == guesses)),
+        "macro_f1": float(f1.mean()),
+        "weighted_f1": float(np.average(f1, weights=rows)),
     }
 
 

@@ -15,12 +15,12 @@ from sklearn.metrics import f1_score
 from sklearn.naive_bayes import GaussianNB
 from sklearn.neural_network import MLPClassifier
 from sklearn.svm import SVC
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from idslab.data.sampling import sample
 from idslab.errors import IdslabError, unknown
 from idslab.models.neural_baselines import CNNClassifier, DBNClassifier, LSTMClassifier
+from idslab.models.validation import classes_and_codes
 
 T = TypeVar("T")
 
@@ -67,8 +67,7 @@ class XGBoostClassifier(ClassifierMixin, BaseEstimator):
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = classes_and_codes(y)
         self.booster_ = _xgboost().XGBClassifier(**self.get_params()).fit(X, codes)
         return self
 

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from idslab.errors import IdslabError
 from idslab.models.balance import top_up
 from idslab.models.mlp import LightweightMLP, LightweightMLPClassifier
-from idslab.models.training import adamw, seeded, to_tensor
+from idslab.models.training import seeded, to_tensor
 from idslab.models.validation import encode
 
 
@@ -23,21 +23,19 @@ def prune(
     if not 0 <= share < 1:
         raise IdslabError(f"share must be at least 0 and below 1, not {share!r}.")
     pruned = deepcopy(model)
-    weights = [layer.weight.data for layer in pruned.network_.cpu().linear]
-    threshold = torch.cat([W.abs().flatten() for W in weights]).quantile(share)
-    survivors = [W.abs() >= threshold for W in weights]
-
-    def cut(*_: object) -> None:
-        for W, alive in zip(weights, survivors, strict=True):
-            W *= alive
-
-    cut()
-    optimiser = adamw(pruned.network_, model.learning_rate, model.weight_decay)
-    optimiser.register_step_post_hook(cut)  # each step would bring the zeros back to life
+    weights = [layer.weight for layer in pruned.network_.cpu().linear]
+    threshold = torch.cat([W.data.abs().flatten() for W in weights]).quantile(share)
+    hooks = []
+    for W in weights:
+        alive = W.data.abs() >= threshold
+        W.data *= alive
+        hooks.append(W.register_hook(alive.mul))  # with no gradient, a zero stays a zero
     X, y = top_up(model._checked(X), y, model.balance, np.random.RandomState(_seed(model)))
     rows = to_tensor(X), torch.tensor(encode(y, model.classes_))
     with seeded(_seed(model)):
-        pruned._train(pruned._loss(y, torch.device("cpu")), *rows, epochs, optimiser)
+        pruned._train(pruned._loss(y, torch.device("cpu")), *rows, epochs)
+    for hook in hooks:
+        hook.remove()
     return pruned
 
 

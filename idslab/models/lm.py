@@ -6,14 +6,20 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from idslab.errors import IdslabError
 from idslab.models.balance import top_up
 from idslab.models.lm_network import TanhNetwork
 from idslab.models.lm_optimiser import Loss, Settings, levenberg_marquardt
-from idslab.models.validation import check_counts, check_positive, check_scale, encode, hold_out
+from idslab.models.validation import (
+    check_counts,
+    check_positive,
+    check_scale,
+    classes_and_codes,
+    encode,
+    hold_out,
+)
 
 MAX_PARAMETERS = 4_000  # JᵀJ is then 128 MB, and a few copies of it are needed
 
@@ -71,8 +77,7 @@ class LMClassifier(ClassifierMixin, BaseEstimator):
         """
         settings = self._settings()
         X, y = validate_data(self, X, y, dtype=np.float64)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = classes_and_codes(y)
         self.network_ = network = TanhNetwork(X.shape[1], self.hidden, len(self.classes_))
         check_size(network)
         rng = check_random_state(self.random_state)

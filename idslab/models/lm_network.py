@@ -4,9 +4,12 @@ All weights live in one flat vector: W1 row by row, then W2 row by row. Each lay
 last column, which multiplies a constant input of 1.
 """
 
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
+
+from idslab.models.threads import one_thread_each
 
 CHUNK_NUMBERS = 500_000  # the size of the largest temporary array: about what a CPU cache holds
 
@@ -78,34 +81,56 @@ class TanhNetwork:
         The second sum is the expensive one. It is symmetric in (j, k) and in (a, b), so one
         product of slope pairs by input pairs gives every entry, for a quarter of the work.
         """
-        W1, W2 = self.unpack(weights)
-        V = W2[:, :-1]
         H, D, C = self.hidden, self.inputs + 1, self.outputs
-        slope_pair, input_pair = _pair_index(H), _pair_index(D)
-        pair_sums = np.zeros((slope_pair.max() + 1, input_pair.max() + 1))
-        cross_sums, hidden_sums = np.zeros((H * (H + 1), D)), np.zeros((H + 1, H + 1))
-        gradient1, gradient2 = np.zeros_like(W1), np.zeros_like(W2)
+        V = self.unpack(weights)[1][:, :-1]
+        pair_sums, cross_sums, hidden_sums, gradient = self._sums_in_chunks(weights, X, targets)
 
-        step = max(64, CHUNK_NUMBERS // max(*pair_sums.shape, H * (H + 1)))
-        for start in range(0, len(X), step):
-            # A column for each row of data, so that the products below run along memory.
-            x = with_ones(X[start : start + step]).T.copy()
-            h = np.ones((H + 1, x.shape[1]))
-            h[:H] = np.tanh(W1 @ x)
-            slopes = 1 - h[:H] ** 2
-            residuals = W2 @ h - targets[start : start + step].T
-            pair_sums += _pair_products(slopes) @ _pair_products(x).T
-            cross_sums += (slopes[:, None] * h).reshape(H * (H + 1), -1) @ x.T
-            hidden_sums += h @ h.T
-            gradient1 += (V.T @ residuals * slopes) @ x.T
-            gradient2 += residuals @ h.T
-
-        first = (pair_sums[slope_pair] * (V.T @ V)[:, :, None])[:, :, input_pair]  # j, k, a, b
-        first = first.transpose(0, 2, 1, 3).reshape(H * D, H * D)
+        JtJ = np.empty((self.n_parameters, self.n_parameters))
+        first, second = slice(H * D), slice(H * D, None)  # the weights of each layer
+        by_units = pair_sums[_pair_index(H)] * (V.T @ V)[:, :, None]  # j, k, and a pair of inputs
+        input_pair = _pair_index(D)
+        for j in range(H):
+            JtJ[j * D : (j + 1) * D, first] = np.hstack(list(by_units[j].take(input_pair, axis=1)))
         cross = np.einsum("cj,jka->jack", V, cross_sums.reshape(H, H + 1, D)).reshape(H * D, -1)
-        second = np.kron(np.eye(C), hidden_sums)  # an output's weights affect no other output
-        gradient = np.concatenate([gradient1.ravel(), gradient2.ravel()])
-        return np.block([[first, cross], [cross.T, second]]), gradient
+        JtJ[first, second], JtJ[second, first] = cross, cross.T
+        JtJ[second, second] = np.kron(np.eye(C), hidden_sums)  # outputs share no weights of W2
+        return JtJ, gradient
+
+    def _sums_in_chunks(
+        self, weights: np.ndarray, X: np.ndarray, targets: np.ndarray
+    ) -> list[np.ndarray]:
+        """Share the rows among threads. Adding in order gives the same digits with any number."""
+        H, D = self.hidden, self.inputs + 1
+        rows = max(64, CHUNK_NUMBERS // max(D * (D + 1) // 2, H * (H + 1)))
+
+        def of_chunk(start: int) -> list[np.ndarray]:
+            return self._sums(weights, X[start : start + rows], targets[start : start + rows])
+
+        with one_thread_each() as threads, ThreadPoolExecutor(threads) as pool:
+            chunks = pool.map(of_chunk, range(0, len(X), rows))
+            totals = next(chunks)
+            for sums in chunks:
+                for total, part in zip(totals, sums, strict=True):
+                    total += part
+        return totals
+
+    def _sums(self, weights: np.ndarray, X: np.ndarray, targets: np.ndarray) -> list[np.ndarray]:
+        """Sum over some rows: the three kinds of product that JᵀJ is made of, and Jᵀr."""
+        W1, W2 = self.unpack(weights)
+        H = self.hidden
+        # A column for each row of data, so that the products below run along memory.
+        x = with_ones(X).T.copy()
+        h = np.ones((H + 1, len(X)))
+        h[:H] = np.tanh(W1 @ x)
+        slopes = 1 - h[:H] ** 2
+        residuals = W2 @ h - targets.T
+        gradient1, gradient2 = (W2[:, :-1].T @ residuals * slopes) @ x.T, residuals @ h.T
+        return [
+            _pair_products(slopes) @ _pair_products(x).T,
+            (slopes[:, None] * h).reshape(H * (H + 1), -1) @ x.T,
+            h @ h.T,
+            np.concatenate([gradient1.ravel(), gradient2.ravel()]),
+        ]
 
 
 def _pair_products(a: np.ndarray) -> np.ndarray:

@@ -2,11 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cache
 
 import numpy as np
 from scipy.linalg import cho_factor, cho_solve
-from threadpoolctl import ThreadpoolController
+
+from idslab.models.threads import one_thread_each
 
 Loss = Callable[[np.ndarray], float]
 NormalEquations = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
@@ -37,11 +37,6 @@ class Result:
     history: dict[str, list[float]]
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def damped_step(JtJ: np.ndarray, Jtr: np.ndarray, mu: float) -> np.ndarray | None:
     """Solve (JᵀJ + mu I) step = -Jᵀr. Return None if the system is singular or not finite.
 
@@ -51,7 +46,7 @@ def damped_step(JtJ: np.ndarray, Jtr: np.ndarray, mu: float) -> np.ndarray | Non
     damped[np.diag_indices_from(damped)] += mu
     try:
         # NumPy and SciPy each bring a pool of threads. Waking both makes them fight for the CPUs.
-        with _thread_pools().limit(limits=1, user_api="blas"):
+        with one_thread_each():
             return np.asarray(cho_solve(cho_factor(damped.T, overwrite_a=True), -Jtr))
     except ValueError:  # LinAlgError is one too
         return None

@@ -11,7 +11,6 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -19,7 +18,14 @@ from torch.nn import functional as F
 from idslab.errors import IdslabError
 from idslab.models.balance import top_up
 from idslab.models.training import Loss, adamw, in_batches, pick_device, seeded, to_tensor, train
-from idslab.models.validation import check_counts, check_positive, check_scale, encode, hold_out
+from idslab.models.validation import (
+    check_counts,
+    check_positive,
+    check_scale,
+    classes_and_codes,
+    encode,
+    hold_out,
+)
 
 
 class TorchClassifier(ClassifierMixin, BaseEstimator):
@@ -81,8 +87,7 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         check_counts(epochs=self.epochs, batch_size=self._batch_size(), patience=self.patience)
         check_positive(learning_rate=self.learning_rate)
         X, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
+        self.classes_, codes = classes_and_codes(y)
         rng = check_random_state(self.random_state)
 
         def tensors(X: np.ndarray, codes: np.ndarray) -> tuple[Tensor, Tensor]:
@@ -120,12 +125,11 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         X: Tensor,
         targets: Tensor,
         epochs: int,
-        optimiser: torch.optim.Optimizer | None = None,
         watch: dict[str, tuple[Tensor, Tensor]] | None = None,
     ) -> None:
         """Run the one loop on `network_`, and keep a history."""
         history = _History(self.network_, loss, watch or {}, self.patience, 4 * self._batch_size())
-        optimiser = optimiser or adamw(self.network_, self.learning_rate, self.weight_decay)
+        optimiser = adamw(self.network_, self.learning_rate, self.weight_decay)
         train(
             self.network_,
             history.loss_of_batch,

@@ -6,13 +6,14 @@ from contextlib import contextmanager
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.optim.lr_scheduler import LinearLR
 
 from idslab.errors import IdslabError
+from idslab.models.optimiser import AdamW
 from idslab.progress import progress
 
 # What the network gives for a batch, and that batch's targets -> one number to make small.
 Loss = Callable[[Tensor, Tensor], Tensor]
+Optimiser = AdamW | torch.optim.Optimizer
 
 
 def train(
@@ -22,7 +23,7 @@ def train(
     targets: Tensor,
     epochs: int,
     batch_size: int = 128,
-    optimiser: torch.optim.Optimizer | None = None,
+    optimiser: Optimiser | None = None,
     after_epoch: Callable[[float], bool | None] | None = None,
     anneal: bool = False,
 ) -> list[float]:
@@ -35,9 +36,8 @@ def train(
     learning rate falls by the same amount after each epoch, to reach 0 when the last has ended.
     """
     optimiser, losses = optimiser or adamw(network), []
-    schedule = LinearLR(optimiser, 1, 0, epochs) if anneal else None
     with _without_denormals():
-        for _ in progress(range(epochs), "Training"):
+        for epoch in progress(range(epochs), "Training"):
             network.train()
             total = 0.0
             for x, target in _batches(X, targets, batch_size):
@@ -46,8 +46,9 @@ def train(
                 value.backward()
                 optimiser.step()
                 total += value.item() * len(x)
-            if schedule:
-                schedule.step()
+            if anneal:
+                for group in optimiser.param_groups:
+                    group["lr"] *= 1 - 1 / (epochs - epoch)
             network.eval()
             losses.append(total / len(X))
             if not np.isfinite(total):
@@ -68,16 +69,12 @@ def _batches(X: Tensor, targets: Tensor, size: int) -> Iterator[tuple[Tensor, Te
         yield from zip(gathered.split(size), targets[rows].split(size), strict=True)
 
 
-def adamw(
-    network: nn.Module, learning_rate: float = 0.003, weight_decay: float = 1e-4
-) -> torch.optim.Optimizer:
-    """Return AdamW in its fused form, which updates all the parameters in one call.
+def adamw(network: nn.Module, learning_rate: float = 0.003, weight_decay: float = 1e-4) -> AdamW:
+    """Return AdamW for a network's parameters.
 
     Written out in lesson 2.
     """
-    return torch.optim.AdamW(
-        network.parameters(), lr=learning_rate, weight_decay=weight_decay, fused=True
-    )
+    return AdamW(network.parameters(), learning_rate, weight_decay)
 
 
 @contextmanager

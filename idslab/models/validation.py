@@ -4,6 +4,7 @@ from numbers import Integral, Real
 
 import numpy as np
 import pandas as pd
+from sklearn.utils.multiclass import check_classification_targets
 
 from idslab.data.twins import fingerprints
 from idslab.errors import IdslabError
@@ -55,6 +56,14 @@ def _can_be_spared(prints: np.ndarray, codes: np.ndarray) -> np.ndarray:
     copies = twins.transform("size")
     usual_copies = copies.where(is_first).groupby(codes).transform("median")
     return np.asarray(is_first & has_one_class & (copies <= usual_copies))
+
+
+def classes_and_codes(y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the classes in order, and each label's position among them, shape (rows,)."""
+    # Sorting text is slow. So we sort only the distinct labels, and let one stand for their type.
+    check_classification_targets(y[:1] if y.dtype == object else y)
+    codes, classes = pd.factorize(y, sort=True, use_na_sentinel=False)
+    return classes.astype(y.dtype), codes
 
 
 def encode(y: np.ndarray, classes: np.ndarray) -> np.ndarray:

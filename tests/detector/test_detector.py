@@ -337,11 +337,13 @@ def test_inputs_made_in_blocks_are_the_pipelines_own(scaling, monkeypatch):
     assert np.array_equal(whole, steps.transform(X)) and np.array_equal(picked, whole[rows])
 
 
+@pytest.mark.parametrize("n, rows", [(1, 1), (100, 300), (37, 37), (333, 599)])
 @pytest.mark.parametrize("dtype", ["float32", "float64"])
-def test_ranks_are_scikit_learns_to_the_last_digit(dtype):
+def test_ranks_are_scikit_learns_to_the_last_digit(dtype, n, rows):
     rng = np.random.default_rng(0)
     columns = [rng.poisson(2, 600), rng.lognormal(size=600), rng.random(600) < 0.01, np.ones(600)]
     X = np.column_stack(columns).astype(dtype)
-    ours, theirs = (x(n_quantiles=100).fit(X[:300]) for x in (Ranks, QuantileTransformer))
-    for rows in (X, X[:1], X - 0.5, 3 * X):
-        assert np.array_equal(ours.transform(rows), theirs.transform(rows))
+    ours, theirs = (x(n_quantiles=n).fit(X[:rows]) for x in (Ranks, QuantileTransformer))
+    assert np.array_equal(ours.quantiles_, theirs.quantiles_)
+    for new in (X, X[:1], X - 0.5, 3 * X):
+        assert np.array_equal(ours.transform(new), theirs.transform(new))

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 import torch
 from scipy.optimize import least_squares
+from threadpoolctl import threadpool_limits
 
 import idslab
 from idslab.errors import IdslabError
@@ -110,3 +111,13 @@ def test_probabilities_can_be_confident():
 def test_wide_data_is_refused_before_training():
     with pytest.raises(IdslabError, match="3,000 inputs"):
         idslab.LMClassifier().fit(np.zeros((4, 3000)), [0, 1, 0, 1])
+
+
+def test_the_normal_equations_have_the_same_digits_on_any_number_of_threads():
+    rng, network = np.random.default_rng(0), TanhNetwork(60, 5, 3)
+    given = network.initial_weights(rng), rng.normal(size=(2000, 60)), rng.normal(size=(2000, 3))
+    found = []
+    for threads in (1, 3):
+        with threadpool_limits(threads):
+            found.append(network.normal_equations(*given))
+    assert all(map(np.array_equal, *found))
