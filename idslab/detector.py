@@ -109,7 +109,7 @@ class Detector(ClassifierMixin, BaseEstimator):
                 raise IdslabError("An autoencoder learns from harmless rows alone: call fit(X).")
             return np.full(len(table), BENIGN), [BENIGN]
         labels = _checked_labels(table, y)
-        classes = np.unique(labels).tolist()
+        classes = np.unique(pd.unique(labels)).tolist()  # sorting every row's text is slow
         harmless = sure_benign(classes, self.benign)
         # A Series' name can raise a doubt, but not settle one: `is_benign == 0` keeps the name.
         if harmless != sure_benign(classes, self.benign, column=getattr(y, "name", None) or ""):
@@ -276,7 +276,7 @@ def _checked_labels(table: pd.DataFrame, y: Any) -> np.ndarray:
     check_consistent_length(table, y)
     if y.dtype.kind == "O" and pd.isna(y).any():
         raise IdslabError("Some labels are missing. idslab.load drops and counts such rows.")
-    if len(np.unique(y)) < 2:
+    if len(pd.unique(y)) < 2:
         raise IdslabError("These rows have one class or none, and a detector needs two.")
     for name, column in table.items():
         suspect = column.dtype.kind == "O" or known_columns.is_named(str(name), "label")

@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 import pandas as pd
+from joblib import parallel_config
 from numpy.random import Generator
 from sklearn.ensemble import RandomForestClassifier
 
@@ -21,6 +22,7 @@ from idslab.detector import Detector
 from idslab.origin import Origin
 from idslab.portable.augment import variant
 from idslab.progress import progress
+from idslab.resources import usable_cpus
 
 # Ports differ from one network to the next, and irregularity from one meter's clock to the next.
 UNUSED = ["port", *(f"{view}_irregularity" for view in recent.VIEWS)]
@@ -66,7 +68,9 @@ def forest(rows: pd.DataFrame, benign: Sequence[str], seed: int = 0) -> Detector
     trees = RandomForestClassifier(40, min_samples_leaf=3, max_samples=0.5, random_state=seed)
     known = [name for name in benign if (rows["label"] == name).any()]
     features = rows.drop(columns=["recording", "label"])
-    return Detector(trees, benign=known).fit(features, rows["label"], layout="common")
+    # Only the growing is shared among the CPUs. Votes must be added in one order, to round alike.
+    with parallel_config("threading", n_jobs=usable_cpus()):
+        return Detector(trees, benign=known).fit(features, rows["label"], layout="common")
 
 
 def blends(table: pd.DataFrame, count: int, rng: Generator) -> pd.DataFrame:

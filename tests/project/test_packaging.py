@@ -21,6 +21,8 @@ CONDA_NAMES = {"pytorch-cpu": "torch", "matplotlib-base": "matplotlib"}
         ("import idslab_tools.cli, idslab_tools.runner.editions", {"numpy", "pandas", "torch"}),
         ("import idslab; idslab.load('ciciot2023', source='practice')", {"torch", "sklearn"}),
         ("import idslab; idslab.LMClassifier().fit([[0], [1]], [0, 1]); idslab.audit", {"torch"}),
+        ("import idslab.course.lesson", {"seaborn", "torch"}),
+        ("import idslab_tools.runner.editions", {"rfc3987_syntax.syntax_helpers"}),
         ("import idslab.models.baselines as b; b.baseline('XGBoost')", {"xgboost"}),
     ],
 )
