@@ -26,6 +26,7 @@ from .opening import is_capture_file as is_capture_file
 from .opening import open_source as open_source
 from .packets.recordings import packets_arriving as packets_arriving
 from .packets.recordings import read_recordings as read_recordings
+from .parsed import Room as Room
 from .paths import File as File
 from .paths import Paths as Paths
 from .paths import list_files as list_files
@@ -43,3 +44,4 @@ from .safe_write import write_files as write_files
 from .source import Source as Source
 from .spool import Sorter as Sorter
 from .spool import Spool as Spool
+from .threads import in_threads as in_threads
