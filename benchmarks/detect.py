@@ -1,8 +1,12 @@
 """`idslab detect` on simulated files in the UNSW-NB15 layout, beside a loop over pandas' chunks.
 
-Each figure is a whole new process, imports included. Needs 3 GB of temporary disk.
+    python benchmarks/detect.py                          # a million rows, and the median of three
+    python benchmarks/detect.py --rows 10000000 --alone  # one run, for its memory
+
+Each figure is a whole new process, imports included. Ten million rows need 3 GB of temporary disk.
 """
 
+import argparse
 import tempfile
 from pathlib import Path
 
@@ -27,6 +31,10 @@ with open(sys.argv[3], "w") as out:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--rows", type=int, default=1_000_000)
+    parser.add_argument("--alone", action="store_true")
+    given = parser.parse_args()
     flows = idslab.load("unsw-nb15", source="practice")
     detector = idslab.Detector(idslab.LightweightMLPClassifier(epochs=2, random_state=0))
     rows = practice.simulate("unsw-nb15", "UNSW_NB15_testing-set.csv", 100_000)
@@ -34,16 +42,19 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         saved, new, ours, theirs = (Path(name, x) for x in ("d", "new.csv", "a.csv", "b.csv"))
         detector.fit(flows.features, flows.labels).save(saved)
-        for copies in range(1, 101):
-            practice.write(rows, new, append=copies > 1)
-            if copies in (10, 100):
-                seconds, peak = in_child(OURS, saved, new, ours)
-                print(f"{copies * len(rows):>10,} rows: {seconds:.1f} s, {peak:.0f} MB", flush=True)
-            if copies == 10:
-                other, peak = in_child(PANDAS, saved, new, theirs)
-                print(
-                    f"  pandas' chunks: {other:.1f} s, {peak:.0f} MB; ratio {other / seconds:.2f}"
-                )
+        for start in range(0, given.rows, len(rows)):
+            practice.write(rows[: given.rows - start], new, append=start > 0)
+        if given.alone:
+            seconds, peak = in_child(OURS, saved, new, ours)
+            print(f"{given.rows:,} rows: {seconds:.1f} s, {peak:.0f} MB")
+            return
+        pairs = [
+            (in_child(OURS, saved, new, ours), in_child(PANDAS, saved, new, theirs))
+            for _ in range(3)
+        ]
+        (seconds, peak), (other, other_peak) = (sorted(x)[1] for x in zip(*pairs, strict=True))
+        print(f"{given.rows:,} rows: {seconds:.1f} s, {peak:.0f} MB")
+        print(f"  pandas' chunks: {other:.1f} s, {other_peak:.0f} MB; ratio {other / seconds:.2f}")
 
 
 if __name__ == "__main__":

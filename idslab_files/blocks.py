@@ -142,7 +142,7 @@ def _without_non_rows(table: Table, cells: pa.Table) -> pa.Table:
     """Remove lines of nothing but separators, and headers in the middle of joined files."""
     keep = ~blank_rows(cells)
     # A header among numbers makes the whole block come as text.
-    if table.sheet.separator and all(column.type == pa.string() for column in cells.columns):
+    if table.sheet.separator and all(kind == pa.string() for kind in cells.schema.types):
         keep &= ~_is_header(table.sheet, cells, among=keep)
     return cells if keep.all() else cells.filter(keep)
 
@@ -173,6 +173,9 @@ class Store:
 
     def __init__(self, numeric: list[str], text: list[str]) -> None:
         self.numeric, self.text = numeric, text
+        self.clear()
+
+    def clear(self) -> None:
         self._numbers = bytearray()
         self._words: list[pd.DataFrame] = []
 

@@ -131,7 +131,7 @@ def _count_and_find_row_ids(
     for table in tables:
         if table.sheet.flows:  # a capture's columns are the meter's own
             continue
-        suspects = _count_every_row(table, roles, room)
+        suspects = _count_every_row(table, roles, patterns, room)
         room = room._replace(size=room.size - table.parsed.size)
         for name in table.counts.keys() & set(strangers):
             if name in suspects and _marks_rows(name, suspects[name], patterns):
@@ -148,7 +148,9 @@ def _marks_rows(name: str, column: np.ndarray, patterns: Patterns) -> bool:
     return row_ids.marks_rows(column, is_measure)
 
 
-def _count_every_row(table: Table, roles: dict[str, str], room: Room) -> dict[str, np.ndarray]:
+def _count_every_row(
+    table: Table, roles: dict[str, str], patterns: Patterns, room: Room
+) -> dict[str, np.ndarray]:
     """Count the undecided columns' cells. Return the strangers that may mark their rows, whole."""
     places = {name: at for at, name in enumerate(table.names) if roles.get(name) in UNDECIDED}
     counts = {name: Counter[str]() for name in places}
@@ -156,7 +158,7 @@ def _count_every_row(table: Table, roles: dict[str, str], room: Room) -> dict[st
     for name in places:
         if roles[name] == STRANGER and _holds_only_numbers(table.counts[name]):
             suspects[name] = []
-    for cells in _parse_and_keep(table, roles, room):
+    for cells in _parse_and_keep(table, _numbers_so_far(table, roles, patterns), room):
         columns = [_in_one_piece(cells[at]) for at in places.values()]
         found = cell_types.count(columns, table.sheet.separator, table.marks)
         for name, column, more in zip(places, columns, found, strict=True):
@@ -168,9 +170,22 @@ def _count_every_row(table: Table, roles: dict[str, str], room: Room) -> dict[st
     return {name: column for name, column in whole.items() if row_ids.is_suspect(column)}
 
 
-def _parse_and_keep(table: Table, roles: dict[str, str], room: Room) -> Iterator[pa.Table]:
-    """Parsing as numbers is quickest. A block that holds anything else still comes as text."""
-    head = {x: table.counts[x] for x in table.names if roles.get(x) in ("number", *UNDECIDED)}
+def _numbers_so_far(table: Table, roles: dict[str, str], patterns: Patterns) -> list[str]:
+    """Name the columns that hold single numbers, going by the first rows."""
+    found = []
+    for name in filter(None, table.names):
+        role, counts, is_code = roles[name], table.counts[name], patterns.has_word(name, "code")
+        if role in UNDECIDED:
+            role = _by_cells(role, counts, is_code)
+        is_list = is_code and counts["comma"]
+        if role == "number" and not is_list:
+            found.append(name)
+    return found
+
+
+def _parse_and_keep(table: Table, numeric: list[str], room: Room) -> Iterator[pa.Table]:
+    """Yield every row. A block that holds anything but plain numbers in `numeric` comes as text."""
+    head = {name: table.counts[name] for name in numeric}
     plain, table.marks = cell_types.plain_columns(head, table.sheet.separator)
     parsed, left = Parsed(frozenset(plain), table.marks, room.kind), room.size
     for cells in rows_of(table, plain):

@@ -7,7 +7,6 @@ from pathlib import Path
 import pandas as pd
 
 from idslab.data import catalogue, known_columns, simulated
-from idslab.data.catalogue import fetch
 from idslab.data.columns import as_categories, exact_columns
 from idslab.errors import IdslabError, unknown
 from idslab.resources import free_memory
@@ -93,6 +92,8 @@ def raw_files(
         from idslab.data.simulated import practice  # imports SciPy, likewise
 
         return practice.files(dataset, part)
+    from idslab.data.catalogue import fetch  # imports pooch, which one's own files don't need
+
     return fetch.fetch(dataset, dataset.files(full, part))
 
 
@@ -107,6 +108,8 @@ def settle_source(
     """Turn "auto" into "real" by fetching the data, or into "practice" if there is no network."""
     if source != "auto":
         return source
+    from idslab.data.catalogue import fetch  # as in `raw_files`
+
     try:
         for dataset in map(catalogue.get, names):
             files = dataset.files(full, part) if part else dataset.all_files(full)

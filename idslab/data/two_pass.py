@@ -15,13 +15,12 @@ from idslab_files import Source, Store, numbers_if_all_are, tidy
 class Survey:
     """Reads what cleaning needs to know of each row, and then the features of those that it keeps.
 
-    With `max_rows` the files are read twice. Without, the features are held in the meantime.
+    The features are held in the meantime. But files of more than `max_rows` rows are read twice.
     """
 
     def __init__(self, source: Source, max_rows: int | None) -> None:
         source.check_memory(free_memory(), max_rows)
-        self.source = source
-        self.twice = max_rows is not None
+        self.source, self.max_rows = source, max_rows
         self.store = Store(source.columns("number"), source.columns("text", "context"))
         self.notes: list[str] = []
 
@@ -32,15 +31,17 @@ class Survey:
         exact = exact_columns(source)
         prints, labels, gaps = [], [], []
         gaps_by_column = np.zeros(len(numeric), int)
-        for block in self._blocks():
+        for block in self._blocks(last_time=self.max_rows is None):
             prints.append(fingerprints(block[numeric + text], exact))
             labels.append(pd.Categorical(block[source.label]))
             is_missing = ~np.isfinite(block[numeric].to_numpy(np.float32))  # (rows, columns)
             has_gap = is_missing.any(axis=1)
             gaps.append(has_gap)
             gaps_by_column += is_missing[has_gap].sum(axis=0)
-            if not self.twice:
+            if self._all_rows_fit():
                 self.store.add(block)
+            else:
+                self.store.clear()
         self._note_gaps(pd.Series(gaps_by_column, numeric))
         columns = {
             "fingerprint": np.concatenate(prints),
@@ -67,13 +68,17 @@ class Survey:
         codes = np.searchsorted(ends, positions, side="right")
         return pd.Categorical.from_codes(codes, pd.Index(list(self.source.rows)))
 
+    def _all_rows_fit(self) -> bool:
+        """Say whether the rows that have been read so far may all be held."""
+        return self.max_rows is None or sum(self.source.rows.values()) <= self.max_rows
+
     def _numbers_and_text(self, positions: pd.Index) -> tuple[pd.DataFrame, pd.DataFrame]:
         is_kept = np.zeros(sum(self.source.rows.values()), bool)
         is_kept[positions] = True
-        if not self.twice:
+        if self._all_rows_fit():
             return self.store.frames(is_kept)
         start = 0
-        for block in self._blocks():
+        for block in self._blocks(last_time=True):
             end = start + len(block)
             self.store.add(block[is_kept[start:end]])
             start = end
@@ -85,8 +90,8 @@ class Survey:
             where = ", ".join(f"{name} ({rows:,})" for name, rows in worst.items())
             self.notes.append(f"Missing or infinite values were in {where}.")
 
-    def _blocks(self) -> Iterator[pd.DataFrame]:
-        for _, block in self.source.blocks(last_time=not self.twice):
+    def _blocks(self, last_time: bool) -> Iterator[pd.DataFrame]:
+        for _, block in self.source.blocks(last_time=last_time):
             for name in self.source.columns("text"):
                 block[name] = _tidied(block[name])
             yield block

@@ -108,13 +108,18 @@ def are_plain(counts: Counts) -> bool:
 
 
 def plain_columns(head: dict[str, Counts], separator: str | None) -> tuple[list[str], str]:
-    """Name the columns whose first cells the parser can read as numbers, and their decimal mark."""
-    plain = {name: x for name, x in head.items() if x["filled"] and are_plain(x)}
-    mark = "."
+    """Choose, by their first cells, columns to be parsed as numbers before they are counted.
+
+    That is quick, but hides how each was written. Return their names and their decimal mark.
+    """
+    plain = {name: counts for name, counts in head.items() if are_plain(counts)}
     if separator == ";":
         mark = _mark_beyond_doubt(total(plain.values()))
-    other_mark = "point" if mark == "," else "comma"
-    return [name for name in plain if not plain[name][other_mark]], mark
+        other_mark = "point" if mark == "," else "comma"
+        return [name for name in plain if not plain[name][other_mark]], mark
+    if total(head.values())["comma"]:  # the others' spelling must tell what these commas mean
+        return [name for name in plain if "distinct" not in plain[name]], "."
+    return list(plain), "."
 
 
 def _mark_beyond_doubt(counts: Counts) -> str:

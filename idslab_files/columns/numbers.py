@@ -49,7 +49,7 @@ def _parse_each(cells: pd.Series, marks: str, where: str, advice: str) -> np.nda
     text = text.mask(is_missing)
     if marks[0] == ".":
         with suppress(ValueError):
-            return _plain(text)  # the usual case, and much the quickest
+            return _plain(_without_words(text))  # the usual case, and much the quickest
 
     for letter, power in _SCALES.items():
         text = text.str.replace(letter, power, regex=True)
@@ -57,7 +57,7 @@ def _parse_each(cells: pd.Series, marks: str, where: str, advice: str) -> np.nda
     if marks[0] != ".":
         _refuse_doubtful_marks(cells, text, marks, where)
         text = text.str.replace(",", ".")
-    text = text.str.lower().replace(_WORDS)
+    text = _without_words(text)
     with suppress(ValueError):
         return _plain(text)
 
@@ -82,6 +82,10 @@ def _refuse_doubtful_marks(cells: pd.Series, text: pd.Series, marks: str, where:
             f"{where} has numbers like {doubtful.iloc[0]!r}, where the mark could mean thousands "
             "or decimals. Save it with commas between columns, and no thousands separator."
         )
+
+
+def _without_words(text: pd.Series) -> pd.Series:
+    return text.str.lower().replace(_WORDS)
 
 
 def _plain(text: pd.Series) -> np.ndarray:
