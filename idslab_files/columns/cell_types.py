@@ -67,19 +67,23 @@ def _as_floats(column: pa.Array) -> pa.Array | None:
 
 def _count_plain(column: pa.Array, mark: str) -> Counts:
     values = column.to_numpy(zero_copy_only=False)  # a gap is NaN, and fails each comparison
-    filled = np.count_nonzero(values == values)
-    found = Counter(filled=filled, number=filled, plain=filled, zero=np.count_nonzero(values == 0))
-    fractions = np.count_nonzero(values > np.floor(values))
+    filled = _how_many(values == values)
+    found = Counter(filled=filled, number=filled, plain=filled, zero=_how_many(values == 0))
+    fractions = _how_many(values > np.floor(values))
     if mark == ",":
         found["comma"] = fractions
-        found["under one"] = np.count_nonzero((values != 0) & (np.abs(values) < 1))
+        found["under one"] = _how_many((values != 0) & (np.abs(values) < 1))
     else:
         found["point"] = fractions
     large = values[values >= 1e9]
     if len(large):
         for unit in (1e9, 1e12, 1e15, 1e18):  # the time since 1970, from seconds to nanoseconds
-            found["who or when"] += np.count_nonzero((unit <= large) & (large < 2 * unit))
+            found["who or when"] += _how_many((unit <= large) & (large < 2 * unit))
     return found
+
+
+def _how_many(marks: np.ndarray) -> int:
+    return int(np.count_nonzero(marks))
 
 
 def _count_text(columns: Iterable[pa.Array]) -> list[Counts]:
