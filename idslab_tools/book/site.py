@@ -5,6 +5,7 @@ import re
 import shutil
 import tempfile
 from pathlib import Path
+from string import Template
 from typing import Any
 
 import nbformat
@@ -20,6 +21,7 @@ from idslab_tools.runner.editions import figure_sentence
 
 SETTINGS = Path(__file__).resolve().parent
 BESIDE_THE_LESSONS = ["glossary.md", "docs/primer.md"]
+SHOW_A_SOLUTION = "Show a solution"
 
 
 def exercise(cell: NotebookNode) -> list[NotebookNode]:
@@ -28,9 +30,13 @@ def exercise(cell: NotebookNode) -> list[NotebookNode]:
         r"### BEGIN SOLUTION.*?### END SOLUTION", "...", cell.source, flags=re.S
     )
     answer = re.sub(r" *### (BEGIN|END) SOLUTION\n?", "", cell.source).rstrip()
+    if cell.get("outputs"):  # what a solution draws and prints waits for the same click
+        shown = cell.metadata.get("mystnb", {}) | {"code_prompt_show": SHOW_A_SOLUTION}
+        metadata = {"tags": ["hide-cell"], "mystnb": shown}
+        return [new_code_cell(answer, outputs=cell.outputs, metadata=metadata)]
     if cell.cell_type == "code":
         answer = f"```python\n{answer}\n```"
-    hidden = f"<details><summary>Show a solution</summary>\n\n{answer}\n\n</details>"
+    hidden = f"<details><summary>{SHOW_A_SOLUTION}</summary>\n\n{answer}\n\n</details>"
     if regions:
         return [new_code_cell(given), new_markdown_cell(hidden)]
     return [new_markdown_cell(hidden)]
@@ -95,13 +101,18 @@ def manual(source: Path) -> list[str]:
     return ["At a glance <README.md>", *(x for x in pages if x not in BESIDE_THE_LESSONS)]
 
 
-def front_page(lessons: dict[str, NotebookNode], contents: dict[str, list[str]]) -> str:
-    """Fill in each lesson with its question, and add the navigation."""
-    rows = ["| Lesson | Its question |", "|---|---|"]
-    for name, notebook in lessons.items():
+def questions(notebooks: dict[str, NotebookNode], kind: str) -> str:
+    """Return a table of some notebooks, each with its question."""
+    rows = [f"| {kind} | Its question |", "|---|---|"]
+    for name, notebook in notebooks.items():
         question = glossary.in_bold(notebook.cells[0].source)[0]
         rows.append(f"| [{title(notebook)}](notebooks/{name}) | {question} |")
-    page = (SETTINGS / "index.md").read_text(encoding="utf-8").replace("$lessons", "\n".join(rows))
+    return "\n".join(rows)
+
+
+def front_page(tables: dict[str, str], contents: dict[str, list[str]]) -> str:
+    """Fill in the tables, and add the navigation."""
+    page = Template((SETTINGS / "index.md").read_text(encoding="utf-8")).substitute(tables)
     for caption, pages in contents.items():
         listed = "\n".join(pages)
         page += f"\n```{{toctree}}\n:hidden:\n:caption: {caption}\n\n{listed}\n```\n"
@@ -111,28 +122,33 @@ def front_page(lessons: dict[str, NotebookNode], contents: dict[str, list[str]])
 def gather(root: Path, source: Path) -> list[dict[str, Any]]:
     """Lay the pages out as in the repository, so that their links hold. Return the terms."""
     shutil.copytree(root / "docs", source / "docs", ignore=shutil.ignore_patterns("*.ipynb"))
-    (source / "notebooks" / "papers").mkdir(parents=True)
     (source / "data").mkdir()
     for name in ("README.md", "data/README.md", "CHANGELOG.md"):
         shutil.copy(root / name, source / name)
     folder = root / "notebooks"
     lessons = {x.name: reading_edition(x) for x in sorted(folder.glob("solutions/*.ipynb"))}
+    labs = {
+        f"labs/{x.name}": reading_edition(x) for x in sorted(folder.glob("solutions/labs/*.ipynb"))
+    }
     papers = {f"papers/{x.name}": reading_edition(x) for x in sorted(folder.glob("papers/*.ipynb"))}
     contents = {
         "Lessons": [f"notebooks/{name}" for name in lessons],
+        "Labs": [f"notebooks/{name}" for name in labs],
         "Beside the lessons": BESIDE_THE_LESSONS,
         "The papers in full": [f"notebooks/{name}" for name in papers],
         "Manual": manual(source),
     }
-    (source / "index.md").write_text(front_page(lessons, contents), encoding="utf-8")
+    tables = {"lessons": questions(lessons, "Lesson"), "labs": questions(labs, "Lab")}
+    (source / "index.md").write_text(front_page(tables, contents), encoding="utf-8")
     page, terms = move_glossary(lessons)
     for path in source.rglob("*.md"):
         path.write_text(with_book_anchors(path.read_text(encoding="utf-8")), encoding="utf-8")
     (source / "glossary.md").write_text(page, encoding="utf-8")
-    for name, notebook in (lessons | papers).items():
+    for name, notebook in (lessons | labs | papers).items():
         for cell in notebook.cells:
             if cell.cell_type == "markdown":
                 cell.source = with_book_anchors(cell.source)
+        (source / "notebooks" / name).parent.mkdir(parents=True, exist_ok=True)
         nbformat.write(notebook, source / "notebooks" / name)
     return terms
 

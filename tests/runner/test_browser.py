@@ -29,7 +29,11 @@ PHONE, TABLET, DESKTOP = ({"width": width, "height": 800} for width in (390, 960
 SOLVED = {f"notebooks/{name[:-6]}.html": notebook for name, notebook in LESSONS.items()}
 NOTEBOOKS = {
     f"{place}/{path.stem}.html": nbformat.read(path, 4)
-    for folder, place in [("solutions", "notebooks"), ("papers", "notebooks/papers")]
+    for folder, place in [
+        ("solutions", "notebooks"),
+        ("solutions/labs", "notebooks/labs"),
+        ("papers", "notebooks/papers"),
+    ]
     for path in ROOT.glob(f"notebooks/{folder}/*.ipynb")
 }
 
@@ -347,6 +351,19 @@ def test_exercises_show_what_is_given_and_answers_wait_for_a_click(book, page):
         shown = "".join(solutions.all_inner_texts())
         for source in code:
             assert source.partition("BEGIN SOLUTION\n")[2].partition("\n")[0] in shown, source
+
+
+def test_a_labs_hints_and_the_capstones_results_wait_for_a_click(book, page):
+    labs = [name for name in NOTEBOOKS if "/labs/" in name]
+    assert labs and {x["href"] for x in parsed(book / "index.html").select("td a")} > set(labs)
+    for name in [*labs, "notebooks/capstone.html"]:
+        page.goto((book / name).as_uri())
+        assert page.locator("details", has_text="Hint 3").count() >= 3, name
+        assert not any(each(page, "details > :not(summary)", "x.checkVisibility()")), name
+        text = page.locator("article").inner_text()
+        assert "lab.check(" not in text and "SOLUTION" not in text
+    each(page, "summary", "x.click()")
+    assert each(page, "details img", "x.checkVisibility() && x.alt.length > 20") == [True, True]
 
 
 def test_lesson_00_asks_a_reader_to_run_nothing(book, page):
