@@ -55,12 +55,13 @@ lesson = start(
 # %% [markdown]
 # ## The data
 #
-# We start with the five classes of NSL-KDD that we met in lesson 0, and prepare them as the paper
-# does: min-max scaling, and a fifth of the rows held out for testing. We leave out the three text
+# We start with the five classes of NSL-KDD that we met in lesson 0. To keep the lesson short we
+# draw 50,000 of their flows, favouring the small classes. We prepare them as the paper does:
+# min-max scaling, and a fifth of the rows held out for testing. We leave out the three text
 # columns, for a reason that will appear when we count parameters.
 
 # %% tags=["nbval-check-output"]
-flows = lesson.load(lesson.datasets[0], classes="lightweight-mlp")
+flows = lesson.load(lesson.datasets[0], classes="lightweight-mlp", class_rows=50_000)
 text = "drop" if dataset is None else "onehot"  # other data keeps its text columns
 data = prepare(flows.features, flows.labels, scaling="minmax", text=text, seed=seed)
 
@@ -342,13 +343,13 @@ print("After a whole epoch, the parameters agree.")
 # %% [markdown]
 # From here on we use `LightweightMLPClassifier`, which wraps the network and the loop in
 # scikit-learn's `fit` and `predict`. The paper trains for 100 epochs. To save time we stop sooner
-# on a large dataset, once about a million rows have gone by.
+# on a large dataset, once about 600,000 rows have gone by.
 
 
 # %%
 def mlp(rows: int, hidden: tuple = (128, 64)) -> idslab.LightweightMLPClassifier:
     """Return an untrained MLP, with its epochs fixed in advance from the number of rows."""
-    enough = min(100, max(1, 1_250_000 // rows))  # a fifth of them are test rows
+    enough = min(100, max(1, 800_000 // rows))  # a fifth of them are test rows
     passes = epochs or lesson.by_size(20, enough, 100)
     return idslab.LightweightMLPClassifier(hidden, passes, learning_rate=learning_rate)
 
@@ -447,6 +448,9 @@ lesson.check("mlp.fold", fold)
 # model and all the preparation in front of it, and is given the raw table. `idslab.compare` trains
 # and tests some detectors on several splits. Lesson 5 shows what is inside it.
 #
+# This experiment is our own, so we need not keep the paper's batches of 128. Larger batches make an
+# epoch faster. They also make fewer steps, so we raise the learning rate to take longer ones.
+#
 # **Guess first.** How few parameters will still get 99% right: ten thousand, a thousand, or fewer?
 
 # %% [markdown] slide="Guess first"
@@ -454,10 +458,17 @@ lesson.check("mlp.fold", fold)
 #
 # **How small can the network be, and still get 99% right?**
 
+
 # %%
-widths = {width: (width, max(4, width // 2)) for width in [4, 8, 32, 128]}
+def fast_detector(hidden: tuple) -> idslab.Detector:
+    batch = int(np.clip(len(flows) // 50, 128, 1024))  # a small table keeps its small batches
+    rate = learning_rate * np.sqrt(batch / 128)
+    network = mlp(len(flows), hidden).set_params(batch_size=batch, learning_rate=rate)
+    return idslab.Detector(network, "minmax", text)
+
+
 sweep = idslab.compare(
-    {w: idslab.Detector(mlp(len(flows), hidden), "minmax", text) for w, hidden in widths.items()},
+    {width: fast_detector((width, max(4, width // 2))) for width in [4, 8, 32, 128]},
     flows,
     splits=lesson.by_size(1, 3, 3),
     seed=seed,
@@ -565,7 +576,7 @@ from tempfile import mkdtemp
 folder = Path(mkdtemp())  # to keep the files, use Path(".") instead
 is_test = data.sides == TEST
 
-trained = idslab.Detector(mlp(len(flows)).set_params(random_state=seed), "minmax", text)
+trained = fast_detector((128, 64)).set_params(model__random_state=seed)
 trained.fit(flows.features[~is_test], flows.labels[~is_test]).save(folder / "ids.detector")
 print(f"ids.detector: {(folder / 'ids.detector').stat().st_size / 1000:.0f} kB")
 

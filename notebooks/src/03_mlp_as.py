@@ -58,11 +58,11 @@ n_epochs, n_splits = epochs or lesson.by_size(2, 10, 10), splits or lesson.by_si
 # ## The data
 #
 # We use the CICIDS2017 sample that we cleaned in lesson 1, in its seven families. To keep the
-# lesson short we draw 15,000 of its flows, among them all those of the rarest family.
+# lesson short we draw 9,000 of its flows, among them all those of the rarest family.
 
 # %%
 # Figure: The largest family has hundreds of times as many flows as the smallest.
-flows = lesson.load(lesson.datasets[0], classes="mlp-as", class_rows=15_000)
+flows = lesson.load(lesson.datasets[0], classes="mlp-as", class_rows=9_000)
 rarest = flows.labels.value_counts().index[-1]
 plots.class_counts(flows.labels, "The classes to tell apart")
 
@@ -391,7 +391,8 @@ plt.show()
 #
 # We give all four the same number of epochs. But an epoch of the plain MLP is far cheaper than an
 # epoch of MLP-AS, so we add a fifth contestant: the plain MLP with ten times the epochs. And since
-# one split can mislead, we repeat everything on three. This cell takes a minute or two.
+# one split can mislead, we repeat everything on three. The next three cells take about half a
+# minute in all.
 #
 # **Guess first.** Which of the five will have the best macro F1?
 
@@ -405,8 +406,11 @@ plt.show()
 # **Which will have the best macro F1?**
 
 # %%
-contestants = {"MLP": ("MLP", 1), "MLP-A": ("A", 1), "MLP-S": ("S", 1), "MLP-AS": ("AS", 1)}
-contestants["MLP, 10 × epochs"] = ("MLP", 10)
+# Rows that differ only in a dropped column become twins, so `prepare` must choose the sides.
+sides = [
+    prepare(flows.features, flows.labels, "quantile", prune=True, validation=0.2, seed=s).sides
+    for s in range(seed, seed + n_splits)
+]
 
 
 def measure(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> dict:
@@ -414,21 +418,26 @@ def measure(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> 
     return work | {"predicted": detector.predict(rows)}
 
 
-# Rows that differ only in a dropped column become twins, so `prepare` must choose the sides.
-sides = [
-    prepare(flows.features, flows.labels, "quantile", prune=True, validation=0.2, seed=s).sides
-    for s in range(seed, seed + n_splits)
-]
-detectors = {
-    name: idslab.Detector(network(variant, factor * n_epochs), "quantile", prune=True)
-    for name, (variant, factor) in contestants.items()
-}
-runs = idslab.compare(detectors, flows, sides, seed, measure=measure).set_index(
-    ["detector", "split"]
-)
+def trial(variant: str, epochs: int = n_epochs) -> pd.DataFrame:
+    """Train and test one variant, and return a row for each split."""
+    detector = idslab.Detector(network(variant, epochs), "quantile", prune=True)
+    return idslab.compare({variant: detector}, flows, sides, seed, measure=measure)
+
+
+plain, long_plain = trial("MLP"), trial("MLP", 10 * n_epochs)  # neither part
+
+# %%
+convolutions, attention = trial("A"), trial("S")  # one part each
+
+# %%
+both = trial("AS")
+
+contestants = {"MLP": plain, "MLP-A": convolutions, "MLP-S": attention, "MLP-AS": both}
+contestants["MLP, 10 × epochs"] = long_plain
+runs = pd.concat(contestants, names=["model", "split"])
 
 # %% tags=["timings"]
-prices = runs[["training_seconds", "parameters", "MACs"]].groupby("detector", sort=False).median()
+prices = runs[["training_seconds", "parameters", "MACs"]].groupby("model", sort=False).median()
 prices.round(1).astype({"parameters": int, "MACs": int})
 
 # %% [markdown] slide="What each contestant costs"

@@ -87,7 +87,7 @@ from idslab.models.baselines import Candidate, baseline, tune
 batch = lesson.by_size(32, 128, 128)  # a quick run has few rows, and still needs its steps
 mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(15, 60, 100), batch_size=batch)
 mlp_as = idslab.MLPASClassifier(epochs=lesson.by_size(6, 10, 10), batch_size=batch)
-lm = idslab.LMClassifier(max_iter=lesson.by_size(3, 26, 26))
+lm = idslab.LMClassifier(max_iter=lesson.by_size(3, 20, 26))
 for network in (mlp, mlp_as, lm):
     network.set_params(random_state=seed)
 candidates = {
@@ -110,7 +110,7 @@ for name, candidate in candidates.items():
 #
 # So we first set a quarter of the rows aside as a **tuning pool**. Settings are chosen inside the
 # pool. Afterwards its rows may be trained on, but are never tested. To keep the lesson short, we
-# work with 5,000 flows of the CICIDS2017 sample, drawn so as to favour the rare classes. The scores
+# work with 2,500 flows of the CICIDS2017 sample, drawn so as to favour the rare classes. The scores
 # are therefore not comparable with those of earlier lessons.
 
 
@@ -126,7 +126,7 @@ for name, candidate in candidates.items():
 # %%
 def load_with_splits(what: object) -> tuple[Flows, np.ndarray, list[np.ndarray]]:
     """Return the flows, which of them are in the pool, and the side of each in each split."""
-    flows = lesson.load(what, max_rows=lesson.by_size(600, 5_000, None))
+    flows = lesson.load(what, max_rows=lesson.by_size(600, 2_500, None))
     in_pool = split(flows.features, flows.labels, test=0.75, seed=seed) == TRAIN
     sides = np.full((n_splits, len(flows)), TRAIN)
     for k in range(n_splits):  # only the rows outside the pool can be tested
@@ -198,23 +198,22 @@ models = tune_all(flows, in_pool)
 # The experiment itself is a short loop. For each split, train a fresh copy of the detector on the
 # training rows, and score it on the test rows. `clone` makes that copy: it has the same settings,
 # and remembers nothing of the last split, not even its scaler. We try the loop on logistic
-# regression, and check that `idslab.compare` does the same.
+# regression and two splits, and check that `idslab.compare` does the same.
 
 # %% tags=["nbval-check-output"]
 by_hand = []
-for each in sides:
+for each in sides[:2]:
     detector = clone(models["logistic regression"])
     detector.fit(flows.features[each == TRAIN], flows.labels[each == TRAIN])
     predicted = detector.predict(flows.features[each == TEST])
     by_hand.append(scores.summary(flows.labels[each == TEST], predicted)["macro_f1"])
 
-by_package = idslab.compare({"it": models["logistic regression"]}, flows, sides)["macro_f1"]
+by_package = idslab.compare({"it": models["logistic regression"]}, flows, sides[:2])["macro_f1"]
 assert np.allclose(by_hand, by_package), "Train on the TRAIN rows, and score on the TEST rows."
 print("The two agree.")
 
 # %% [markdown]
 # Now every model is trained and tested on the same five splits. We note what each costs as we go.
-# This takes about a minute.
 #
 # **Guess first.** Write down the six models in the order in which you expect them to finish. By how
 # much will one model's score differ between its best split and its worst?
@@ -272,7 +271,7 @@ lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.median().it
 # result that would make you concede.
 
 # %% [markdown] answer="reply" points=3
-# First, 3,750 training rows are few, and networks usually gain more from data than trees do. Train
+# First, 1,875 training rows are few, and networks usually gain more from data than trees do. Train
 # all the models on growing shares of the full dataset and plot the paired difference against the
 # number of rows. I would concede if the gap did not narrow. Second, the budgets were equal in
 # *trials* only: MLP-AS had ten epochs, a 14 × 14 image, and a learning rate chosen on a pool a
@@ -385,19 +384,24 @@ lesson.check("comparing.paired_t", paired_t)
 # %% [markdown]
 # ## Another dataset
 #
-# One dataset is one piece of evidence. We repeat the whole procedure, tuning included, on 5,000
-# flows of UNSW-NB15.
+# One dataset is one piece of evidence. We repeat the whole procedure on 2,500 flows of UNSW-NB15.
+# First we tune again, and then we compare.
 
 # %%
 if len(lesson.datasets) > 1:
     flows_2, in_pool_2, sides_2 = load_with_splits(lesson.datasets[1])
     models_2 = tune_all(flows_2, in_pool_2)
+else:
+    print("With `dataset` set there is no second dataset, so we go on with the first.")
+    flows_2, sides_2, models_2 = flows, sides, models
+
+# %%
+if len(lesson.datasets) > 1:
     results_2 = idslab.compare(models_2, flows_2, sides_2)
     medians = results_2.groupby("detector")["macro_f1"].median()
     lesson.record({f"second_{name}_macro_f1": value for name, value in medians.items()})
 else:
-    print("With `dataset` set there is no second dataset, so we go on with the first.")
-    flows_2, sides_2, models_2, results_2 = flows, sides, models, results
+    results_2 = results
 
 # %%
 # Figure: On the second dataset too, no network is ahead of the forest.

@@ -57,7 +57,7 @@ lesson = start(
 # %% tags=["nbval-check-output"]
 unsw = lesson.load("unsw-nb15", max_rows=lesson.by_size(600, 5_000, 25_000))  # for later
 flows = lesson.load("cicids2017", max_rows=lesson.by_size(600, 8_000, 25_000))
-epochs = lesson.by_size(2, 15, 40)
+epochs = lesson.by_size(2, 12, 40)
 
 is_training = idslab.split(flows.features, flows.labels, seed=seed) == TRAIN
 window = flows.features.loc[is_training, ["Init_Win_bytes_forward"]].to_numpy()  # (rows, 1)
@@ -395,7 +395,8 @@ detectors = {
 detectors = available(detectors)  # XGBoost needs a library that some machines lack
 
 # %% [markdown]
-# Seven detectors on five splits take about a minute. **Guess first.** Which rung matters most?
+# We test all seven detectors on the same five splits, a few in each of the next three cells.
+# **Guess first.** Which rung matters most?
 
 
 # %%
@@ -408,7 +409,18 @@ def details(detector: Detector, rows: pd.DataFrame, truth: pd.Series) -> dict:
     }
 
 
-results = idslab.compare(detectors, flows, lesson.by_size(2, 5, 5), seed, measure=details)
+def trial(*names: str) -> pd.DataFrame:
+    chosen = {name: detector for name, detector in detectors.items() if name in names}
+    return idslab.compare(chosen, flows, lesson.by_size(2, 5, 5), seed, measure=details)
+
+
+lower_rungs = trial("plain MLP", "trained longer", "even ramps")
+
+# %%
+upper_rungs = trial("tree ramps", "annealed tree ramps")
+
+# %%
+results = pd.concat([lower_rungs, upper_rungs, trial("random forest", "XGBoost")])
 SCORES = {"macro_f1": "Macro F1", "accuracy": "Accuracy"}
 means = results.groupby("detector", sort=False)[[*SCORES, "false_alarm_rate"]].mean()
 lesson.record(means["macro_f1"].add_suffix(" macro F1"))
@@ -557,7 +569,7 @@ plt.show()
 # %%
 from sklearn.feature_selection import SelectFromModel
 
-lm = idslab.LMClassifier(hidden=8, max_iter=lesson.by_size(2, 15, 26))
+lm = idslab.LMClassifier(hidden=8, max_iter=lesson.by_size(2, 12, 26))
 keep_best = SelectFromModel(
     RandomForestClassifier(20), threshold=0, max_features=flows.features.shape[1]
 )

@@ -65,7 +65,7 @@ lesson = start(
 flows = lesson.load("unsw-nb15", max_rows=lesson.by_size(1_500, 25_000, None))
 classes, codes = np.unique(flows.labels, return_inverse=True)
 normal, worms = np.searchsorted(classes, ["Normal", "Worms"])
-seeds, steps = range(seed, seed + lesson.by_size(2, 3, 5)), lesson.by_size(20, 1_000, 3_000)
+seeds, steps = range(seed, seed + lesson.by_size(2, 3, 5)), lesson.by_size(20, 600, 3_000)
 splits = {
     k: idslab.prepare(flows.features, codes, "quantile", "codes", validation=0.2, seed=k)
     for k in seeds
@@ -493,7 +493,7 @@ lesson.check("rare.twin_chance", twin_chance)
 # %%
 # Figure: With the botnet made rare, MLP-AS is far ahead of the plain MLP at equal epochs, and
 # copies or longer training catch up with it.
-cicids = lesson.load("cicids2017", "mlp-as", class_rows=15_000)
+cicids = lesson.load("cicids2017", "mlp-as", class_rows=9_000)
 families, their_codes = np.unique(cicids.labels, return_inverse=True)
 benign, bot = np.searchsorted(families, ["Benign", "Botnet ARES"])
 model, botnet = partial(idslab.MLPASClassifier, epochs=lesson.by_size(1, 10, 10)), {}
@@ -627,7 +627,7 @@ def trial(k: int, kept: np.ndarray, hidden: tuple = (128, 64)) -> dict:
         flows.labels,
         splits[k].sides,
     )
-    mlp = idslab.LightweightMLPClassifier(hidden, lesson.by_size(2, 13, 20), 256, 0.01, anneal=True)
+    mlp = idslab.LightweightMLPClassifier(hidden, lesson.by_size(2, 6, 20), 512, 0.02, anneal=True)
     detector = idslab.Detector(mlp.set_params(balance="copies", random_state=k), text="codes")
     detector.fit(X[sides == TRAIN], y[sides == TRAIN])
     f1 = f1_score(y[sides == TEST], detector.predict(X[sides == TEST]), average="macro")

@@ -12,6 +12,7 @@ from contextlib import closing
 
 import homework
 import nbformat
+import pandas as pd
 import psutil
 import pytest
 from courses import by_hand, grades, make_course, notes, table, zipped
@@ -19,6 +20,9 @@ from helpers import BIN, ROOT, command, idslab_command, stored_notebooks, succee
 from homework import RIGHT, Copy
 
 import idslab
+from idslab.course.labs.threat_hunt import ThreatHuntLab
+from idslab.course.lesson import Lesson
+from idslab.course.parameters import student_seed
 from idslab.errors import IdslabError
 from idslab_tools.batch.course import open_course
 from idslab_tools.batch.handouts import write_handouts
@@ -345,6 +349,22 @@ def test_a_shipped_lesson_gets_the_marks_that_nbgrader_gives(tmp_path, real_data
     succeeds(idslab_command("mark", course, course / "submitted"))
     ours = {student: (float(row[1]), float(row[2])) for student, row in grades(course).items()}
     assert ours == theirs == {"007": (3, 6), "half": (1, 6), "blank": (0, 6)}
+
+
+def test_a_lab_earns_points_for_each_stage_on_the_students_own_data(tmp_path, real_data):
+    course = hand_out(tmp_path, "lab13", "id\n007\ncopier")
+    solved = lessons.find("lab13", solved=True).notebook.cells
+    answers = {c.metadata.nbgrader.grade_id: c.source for c in solved if "BEGIN SOL" in c.source}
+    lab = ThreatHuntLab(Lesson("real", "class", student_seed("007"), ["networks"]))
+    names = {"pd": pd, "PAIR": ["source", "destination"], "LOGIN_PORTS": [21, 22]}
+    exec(answers["hunt"], names)
+    typed = f"def hunt(day):\n    return {tuple(map(str, names['hunt'](lab.day())))}"
+    files = {
+        "007.ipynb": copy_of(course, "007", **answers | {"hunt": typed}),
+        "copier.ipynb": copy_of(course, "copier", hunt=typed, windows=answers["windows"]),
+    }
+    mark(course, files)
+    assert [row[1:3] for row in grades(course).values()] == [("17", "20"), ("3", "20")]
 
 
 def test_every_solved_lesson_is_a_valid_source(tmp_path):
