@@ -109,7 +109,7 @@ class Detector(ClassifierMixin, BaseEstimator):
                 raise IdslabError("An autoencoder learns from harmless rows alone: call fit(X).")
             return np.full(len(table), BENIGN), [BENIGN]
         labels = _checked_labels(table, y)
-        classes = np.sort(pd.unique(labels)).tolist()
+        classes = np.unique(pd.unique(labels)).tolist()  # sorting every row's text is slow
         harmless = sure_benign(classes, self.benign)
         # A Series' name can raise a doubt, but not settle one: `is_benign == 0` keeps the name.
         if harmless != sure_benign(classes, self.benign, column=getattr(y, "name", None) or ""):
