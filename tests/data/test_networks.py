@@ -299,6 +299,18 @@ def test_a_variant_is_possible_traffic_with_the_same_label(label):
     assert flows.equals(before)
 
 
+def test_the_teacher_is_the_same_on_any_number_of_cpus(monkeypatch):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame(rng.random((300, 3)), columns=["duration", "bytes_out", "bytes_back"])
+    labelled = rows.assign(recording="one", label=rng.choice(["Benign", "Scan"], 300))
+
+    def votes(cpus):
+        monkeypatch.setattr(portable, "usable_cpus", lambda: cpus)
+        return portable.forest(labelled, ["Benign"]).predict_proba(rows)
+
+    assert np.array_equal(votes(1), votes(4))
+
+
 def test_a_large_recording_does_not_drown_a_small_one_in_the_threshold():
     scores = pd.Series([0.1] * 10_000 + [0.9, 0.8, 0.7, 0.6] + [0.1] * 196)
     recording = pd.Series(["large"] * 10_000 + ["small"] * 200)
