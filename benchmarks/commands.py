@@ -28,7 +28,7 @@ COMMANDS = [
     ("train data/nsl-kdd/KDDTest+.txt --out kdd.detector", 1),
     ("evaluate kdd.detector data/nsl-kdd/KDDTrain+.txt", 1),
     (
-        "calibrate kdd.detector data/nsl-kdd/KDDTrain+.txt --out quiet.detector "
+        "calibrate ids.detector data/recordings/quiet-day.log --out quiet.detector "
         "--false-alarms-a-day 1000 --flows-a-day 100000",
         1,
     ),
