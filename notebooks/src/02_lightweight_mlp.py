@@ -373,8 +373,8 @@ plt.show()
 # These are **learning curves**. We only watch the test rows here: to pick the best epoch from this
 # plot would be a leak. The training curve starts worse because it is an average over the epoch,
 # while the test rows are scored at its end. If the network were memorising its training rows, which
-# is called **overfitting**, the test loss would turn upwards while the training loss kept falling.
-# It doesn't.
+# is called **overfitting**, the test loss would climb steadily while the training loss kept
+# falling. Here it only wavers.
 
 # %%
 # Figure: Nearly all test rows lie on the diagonal, in the small classes too.
@@ -442,7 +442,7 @@ lesson.check("mlp.fold", fold)
 # ## Does it need 14,000?
 #
 # A good score shows that this many parameters are enough. It doesn't show that they are needed. Let
-# us shrink the network, keeping its shape, and try each size on three different splits.
+# us shrink the network, keeping its two hidden layers, and try each size on three different splits.
 #
 # Each split needs its own scaler, so it is time to tie the two together. A **`Detector`** holds a
 # model and all the preparation in front of it, and is given the raw table. `idslab.compare` trains
@@ -461,14 +461,14 @@ lesson.check("mlp.fold", fold)
 
 # %%
 def fast_detector(hidden: tuple) -> idslab.Detector:
-    batch = int(np.clip(len(flows) // 50, 128, 1024))  # a small table keeps its small batches
-    rate = learning_rate * np.sqrt(batch / 128)
+    batch = int(np.clip(len(flows) // 50, 128, 512))  # a small table keeps its small batches
+    rate = learning_rate * batch / 128
     network = mlp(len(flows), hidden).set_params(batch_size=batch, learning_rate=rate)
     return idslab.Detector(network, "minmax", text)
 
 
 sweep = idslab.compare(
-    {width: fast_detector((width, max(4, width // 2))) for width in [4, 8, 32, 128]},
+    {str(hidden): fast_detector(hidden) for hidden in [(4, 4), (8, 8), (32, 16), (128, 64)]},
     flows,
     splits=lesson.by_size(1, 3, 3),
     seed=seed,
@@ -545,7 +545,7 @@ lesson.record({f"{title}_{how}_accuracy": x for (title, how), x in results["accu
 # {table}
 
 # %% [markdown]
-# With the paper's scaling we match its accuracy on NSL-KDD, fall two or three percentage points
+# With the paper's scaling we match its accuracy on NSL-KDD, fall about three percentage points
 # short on CICIDS2017, and more than ten short on CICIoT2023. That doesn't show the paper to be
 # wrong. Its training times suggest far more rows than our samples have, and our CICIDS2017 sample
 # is rich in the hardest classes.

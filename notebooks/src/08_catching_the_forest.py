@@ -57,7 +57,7 @@ lesson = start(
 # %% tags=["nbval-check-output"]
 unsw = lesson.load("unsw-nb15", max_rows=lesson.by_size(600, 5_000, 25_000))  # for later
 flows = lesson.load("cicids2017", max_rows=lesson.by_size(600, 8_000, 25_000))
-epochs = lesson.by_size(2, 12, 40)
+epochs = lesson.by_size(2, 15, 40)
 
 is_training = idslab.split(flows.features, flows.labels, seed=seed) == TRAIN
 window = flows.features.loc[is_training, ["Init_Win_bytes_forward"]].to_numpy()  # (rows, 1)
@@ -583,7 +583,7 @@ plt.show()
 # Figure: Ramps make a Levenberg-Marquardt network more accurate without making it larger.
 
 # %% [markdown]
-# With not one weight added, the tiny network makes a third to a half fewer errors. The size of the
+# With not one weight added, the tiny network makes about half as many errors. The size of the
 # gain in macro F1 is far less certain. Note that we changed two things here, the encoding and the
 # selection, so this shows what the pair can do together.
 #

@@ -663,8 +663,8 @@ plt.show()
 #
 # With all 42 columns the tables of ranks outweigh the network, so keeping the lasso's 16 halves the
 # bytes for nothing. After that the hidden layers are most of what is left. Narrow layers on eight
-# columns come to under 20 kB, but on this short training they cost several points. To pick a point
-# for a real device, draw these curves with validation rows.
+# columns come to under 20 kB, but on this short training they cost five to ten points. To pick a
+# point for a real device, draw these curves with validation rows.
 #
 # ## Does the choice hold still?
 
