@@ -50,7 +50,7 @@ def open_lab(monkeypatch):
             role = cell.metadata.get("nbgrader", {})
             if call := re.fullmatch(r'lab.check\("(\w+)", (\w+)\)', cell.source):
                 stages[call[1]] = names[call[2]]
-            elif cell.cell_type == "code" and role:
+            elif role and not role["grade"]:
                 exec(cell.source, names)
         return names["lab"], stages
 

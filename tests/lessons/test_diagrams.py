@@ -26,6 +26,7 @@ CALLS = [
     ("mlp", [78, 512, 256, 128, 64, 32, 7]),
     ("small_alexnet",),
     ("sk_block",),
+    ("swappable_attention",),
     ("mlp_as", 49, 7),
     ("mlp_as", 1500, 20),
     ("mlp_as", 1, 2),

@@ -1,3 +1,4 @@
+from .branches import swappable_attention as swappable_attention
 from .convolutional import mlp_as as mlp_as
 from .convolutional import sk_block as sk_block
 from .convolutional import small_alexnet as small_alexnet
