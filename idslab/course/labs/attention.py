@@ -12,7 +12,7 @@ from idslab.course.labs import attention_rules as rules
 from idslab.course.labs.attention_data import N_SPLITS, Split, separate_splits, train_and_score
 from idslab.course.labs.attention_design import check_design
 from idslab.course.labs.lab import Lab, guarded
-from idslab.course.labs.torch_modules import as_module, count_parameters
+from idslab.course.labs.torch_modules import as_module
 from idslab.errors import IdslabError
 from idslab.evaluation import plots
 

@@ -68,8 +68,8 @@ plots.class_counts(pd.Series(names[y_valid]), "Validation rows", axes[1])
 # such columns after the min-max scaling of lesson 2.
 
 # %%
-# Figure: After min-max scaling, most rows of three columns lie in the first bar.
-shown = ["Total Length of Fwd Packets", "Flow IAT Mean", "Flow Packets/s"]
+# Figure: After min-max scaling, most rows of three columns lie in one bar.
+shown = ["Total Length of Fwd Packets", "Flow IAT Mean", "Bwd Packets/s"]
 table = pd.DataFrame(X_train, columns=lab.columns)[shown]
 squeezed = (table - table.min()) / (table.max() - table.min())
 fig, axes = plt.subplots(1, 3, figsize=(9, 2.6), sharey=True)
@@ -86,15 +86,17 @@ plt.show()
 # Our score is macro F1, in which every class counts equally.
 
 # %%
-# Figure: The lazy baseline misses the rare attacks, and the good baseline finds most of their rows.
+# Figure: The lazy baseline misses the rare attacks, and the good one raises many false alarms.
 baselines = lab.baselines()
-fig, axes = plt.subplots(1, 2, figsize=(11, 3.9))
-for ax, (name, predicted) in zip(axes, baselines.items(), strict=True):
-    plots.confusion(names[y_valid], names[predicted], f"The {name} baseline, validation rows", ax)
+named = {f"{name} baseline": names[predicted] for name, predicted in baselines.items()}
+plots.recalls(names[y_valid], named, "The baselines, on the validation rows")
 macro_f1 = {name: scores.summary(y_valid, x)["macro_f1"] for name, x in baselines.items()}
 lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.items()})
 
 # %% [markdown]
+# The lazy baseline almost never names a rare attack. The good baseline finds the attacks, but it
+# also raises an alarm for many benign flows. You can do better than both.
+#
 # In stages 1 to 3 you write one part, and the check supplies the other two. So you can do these
 # stages in any order. Their checks train on classes of equal size, and ask for a macro F1 no more
 # than 0.05 below the good baseline's on the same rows. Stage 4 brings the rare classes back.

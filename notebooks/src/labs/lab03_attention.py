@@ -259,7 +259,7 @@ lab.check("block", Block)
 # Write `ablation(score, n_splits)`. The check demands:
 #
 # - Two neural networks, from images (rows, 1, 9, 9) to logits (rows, 6), with at most 10,000
-#   parameters each. The sizes in the diagram work well.
+#   parameters each. The diagram's sizes work well. They use `make_convolutions([1, 4, 8], 3)`.
 # - One has your attention, and the other has `EqualWeights()` in its place. Nothing else differs.
 # - Each is scored once on each split, from 0 to `n_splits - 1`. The two trainings on a split have
 #   the same seed, and each split has a new seed. This is called a *paired* experiment.
