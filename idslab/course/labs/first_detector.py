@@ -83,7 +83,7 @@ class FirstDetectorLab(Lab):
     def _expect_near_baseline(self, predicted: np.ndarray, advice: str) -> str:
         score = self._even[1].macro_f1(predicted)
         bar = self._even_scores["good"] - SLACK
-        standing = f"With classes of equal size: {_standing(score, self._even_scores)}"
+        standing = _standing(score, self._even_scores, "On classes of equal size")
         expect(score >= bar, f"{standing} You need {bar:.3f}. {_never(predicted)}{advice}")
         return standing
 
@@ -152,7 +152,7 @@ class FirstDetectorLab(Lab):
         predicted = honest_predictions(predict, test.X, counter)
 
         score, bar = test.macro_f1(predicted), self._final_scores["good"] + LEAD
-        standing = _standing(score, self._final_scores)
+        standing = _standing(score, self._final_scores, "On the hidden rows")
         recall = pd.Series(predicted == test.y).groupby(test.y).mean()
         expect(
             score >= bar,
@@ -166,9 +166,9 @@ def _baseline_scores(train: Rows, test: Rows) -> dict[str, float]:
     return {name: test.macro_f1(predicted) for name, predicted in baselines(train, test).items()}
 
 
-def _standing(score: float, scores: dict[str, float]) -> str:
+def _standing(score: float, scores: dict[str, float], where: str) -> str:
     lazy, good = scores["lazy"], scores["good"]
-    return f"Macro F1 is {score:.3f} (lazy baseline {lazy:.3f}, good baseline {good:.3f})."
+    return f"{where}, macro F1 is {score:.3f} (lazy baseline {lazy:.3f}, good baseline {good:.3f})."
 
 
 def _never(predicted: np.ndarray) -> str:

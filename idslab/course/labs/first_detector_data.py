@@ -41,11 +41,10 @@ class Rows:
     def scaled(self, scale: Scale, train: "Rows") -> "Rows":
         return Rows(scale(train.X, self.X), self.y)
 
-    def oversampled(self) -> "Rows":
-        """Repeat the rows of each class until it is about as large as the largest."""
+    def oversampled(self) -> np.ndarray:
+        """Return positions of rows, repeated until each class is about as large as the largest."""
         counts = np.bincount(self.y)
-        repeats = (counts.max() // counts)[self.y]
-        return Rows(self.X.repeat(repeats, axis=0), self.y.repeat(repeats))
+        return np.arange(len(self.y)).repeat((counts.max() // counts)[self.y])
 
     def macro_f1(self, predicted: np.ndarray) -> float:
         return summary(self.y, predicted)["macro_f1"]
@@ -87,12 +86,15 @@ def small_mlp(n_inputs: int) -> nn.Module:
         return nn.Sequential(nn.Linear(n_inputs, width), nn.ReLU(), nn.Linear(width, len(CLASSES)))
 
 
-def fit(network: nn.Module, train: Rows, learning_rate: float = 0.01) -> nn.Module:
+def fit(
+    network: nn.Module, train: Rows, learning_rate: float = 0.01, oversample: bool = False
+) -> nn.Module:
     """Train on scaled rows, within the budget, and always on the same batches."""
     X, y = to_tensor(train.X), torch.tensor(train.y)
+    pool = torch.tensor(train.oversampled()) if oversample else torch.arange(len(y))
     optimiser = adamw(network.train(), learning_rate)
     with seeded(0):
-        for batch in torch.randint(len(y), (STEPS, BATCH)):
+        for batch in pool[torch.randint(len(pool), (STEPS, BATCH))]:
             loss = nn.functional.cross_entropy(network(X[batch]), y[batch])
             optimiser.zero_grad()
             loss.backward()
@@ -115,7 +117,7 @@ def baselines(train: Rows, test: Rows) -> dict[str, np.ndarray]:
     """Return the predictions of lesson 2's recipe, and of a linear layer with better inputs."""
     with seeded(0):
         linear = nn.Linear(train.X.shape[1], len(CLASSES))
-    fit(linear, train.scaled(log_standard, train).oversampled(), learning_rate=0.003)
+    fit(linear, train.scaled(log_standard, train), learning_rate=0.003, oversample=True)
     return {
         "lazy": with_scaling(min_max, train, test, learning_rate=0.003),
         "good": classify(linear, test.scaled(log_standard, train)),
