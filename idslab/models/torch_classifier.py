@@ -11,7 +11,6 @@ import torch
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.class_weight import compute_class_weight
-from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 from torch import Tensor, nn
 from torch.nn import functional as F
@@ -19,7 +18,14 @@ from torch.nn import functional as F
 from idslab.errors import IdslabError
 from idslab.models.balance import top_up
 from idslab.models.training import Loss, adamw, in_batches, pick_device, seeded, to_tensor, train
-from idslab.models.validation import check_counts, check_positive, check_scale, encode, hold_out
+from idslab.models.validation import (
+    check_counts,
+    check_positive,
+    check_scale,
+    classes_and_codes,
+    encode,
+    hold_out,
+)
 
 
 class TorchClassifier(ClassifierMixin, BaseEstimator):
@@ -35,7 +41,8 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         validation_fraction: The share of rows held out to stop early. 0 turns that off.
         patience: Stop after this many epochs without a better validation loss, and go back to
             the best weights.
-        device: "auto" (a CUDA GPU if there is one), "cpu", or any name that torch knows.
+        device: Where to train: "auto" (see `pick_device`), "cpu", or any name that torch knows.
+            The trained network is always on the CPU.
 
     After `fit`: `network_`, `n_parameters_`, and `history_` with each epoch's loss and accuracy.
     """
@@ -80,13 +87,12 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         check_counts(epochs=self.epochs, batch_size=self._batch_size(), patience=self.patience)
         check_positive(learning_rate=self.learning_rate)
         X, y = validate_data(self, X, y, dtype=np.float32)
-        check_classification_targets(y)
-        self.classes_, codes = np.unique(y, return_inverse=True)
-        device, rng = pick_device(self.device), check_random_state(self.random_state)
+        self.classes_, codes = classes_and_codes(y)
+        rng = check_random_state(self.random_state)
 
         def tensors(X: np.ndarray, codes: np.ndarray) -> tuple[Tensor, Tensor]:
             X = np.require(X, requirements=["C", "W"])  # it may be huge, so copy only if need be
-            return torch.as_tensor(X, device=device), torch.tensor(codes, device=device)
+            return torch.as_tensor(X), torch.tensor(codes)
 
         seed = rng.randint(2**31)
         held = hold_out(X, codes, 0 if validation else self.validation_fraction, rng)
@@ -100,13 +106,17 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
                 watch[name] = tensors(inputs, encode(given[1], self.classes_))
 
         X, taught = top_up(X, codes[~held], self.balance, rng)
-        rows = tensors(X, taught)
         # Class weights count the added rows too, or a rare class would be made up for twice.
         y = self.classes_[np.append(taught, codes[held])]
         with seeded(seed):
-            self.network_: Any = self._build(X.shape[1], len(self.classes_)).to(device)
+            self.network_: Any = self._build(X.shape[1], len(self.classes_))
+            device = pick_device(self.device, self.network_)
+            self.network_.to(device)
+            rows = _moved(tensors(X, taught), device)
+            watch = {name: _moved(pair, device) for name, pair in watch.items()}
             self._pretrain(rows[0])
             self._train(self._loss(y, device), *rows, self.epochs, watch=watch)
+        self.network_.cpu()  # a GPU rounds differently, and a loaded copy must give the same scores
         return self
 
     def _train(
@@ -115,12 +125,11 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         X: Tensor,
         targets: Tensor,
         epochs: int,
-        optimiser: torch.optim.Optimizer | None = None,
         watch: dict[str, tuple[Tensor, Tensor]] | None = None,
     ) -> None:
         """Run the one loop on `network_`, and keep a history."""
         history = _History(self.network_, loss, watch or {}, self.patience, 4 * self._batch_size())
-        optimiser = optimiser or adamw(self.network_, self.learning_rate, self.weight_decay)
+        optimiser = adamw(self.network_, self.learning_rate, self.weight_decay)
         train(
             self.network_,
             history.loss_of_batch,
@@ -156,6 +165,10 @@ class TorchClassifier(ClassifierMixin, BaseEstimator):
         check_is_fitted(self, "network_")
         inputs = to_tensor(self._checked(X), next(self.network_.parameters()).device)
         return in_batches(function, inputs, 4 * self._batch_size()).cpu().numpy()
+
+
+def _moved(rows: tuple[Tensor, Tensor], device: torch.device) -> tuple[Tensor, Tensor]:
+    return rows[0].to(device), rows[1].to(device)
 
 
 @dataclass

@@ -39,19 +39,25 @@ def parse(cells: pd.Series, marks: str, where: str, advice: str = "") -> np.ndar
 
     `marks` is the decimal mark, followed by that for thousands if the table has shown one.
     """
+    codes, distinct = pd.factorize(cells, use_na_sentinel=False)
+    return np.asarray(_parse_each(pd.Series(distinct), marks, where, advice)[codes])
+
+
+def _parse_each(cells: pd.Series, marks: str, where: str, advice: str) -> np.ndarray:
     text = cells.fillna("").str.strip()
     is_missing = text.str.lower().isin(MISSING)
     text = text.mask(is_missing)
     if marks[0] == ".":
         with suppress(ValueError):
-            return _plain(text)  # the usual case, and much the quickest
+            return _plain(_without_words(text))  # the usual case, and much the quickest
 
-    text = text.replace(_SCALES, regex=True).str.replace("−", "-")
-    text = _without_thousands(text, marks)
+    for letter, power in _SCALES.items():
+        text = text.str.replace(letter, power, regex=True)
+    text = _without_thousands(text.str.replace("−", "-"), marks)
     if marks[0] != ".":
         _refuse_doubtful_marks(cells, text, marks, where)
         text = text.str.replace(",", ".")
-    text = text.str.lower().replace(_WORDS)
+    text = _without_words(text)
     with suppress(ValueError):
         return _plain(text)
 
@@ -76,6 +82,10 @@ def _refuse_doubtful_marks(cells: pd.Series, text: pd.Series, marks: str, where:
             f"{where} has numbers like {doubtful.iloc[0]!r}, where the mark could mean thousands "
             "or decimals. Save it with commas between columns, and no thousands separator."
         )
+
+
+def _without_words(text: pd.Series) -> pd.Series:
+    return text.str.lower().replace(_WORDS)
 
 
 def _plain(text: pd.Series) -> np.ndarray:
