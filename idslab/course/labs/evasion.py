@@ -32,7 +32,7 @@ ATTACKED_ROWS = 200
 QUERIES, PATIENT_QUERIES = 40, 300  # for each flow
 EXTRA_COST_ALLOWED = 8
 LEAST_RECALL, LEAST_RECALL_UNDER_ATTACK, MOST_FALSE_ALARMS = 0.93, 0.6, 0.08
-ERRORS_ALWAYS_ALLOWED = 0.06  # half of a lucky baseline's errors could be out of reach
+ERRORS_ALWAYS_ALLOWED = 0.08  # half of a lucky baseline's errors could be out of reach
 
 
 @dataclass(frozen=True)

@@ -126,5 +126,6 @@ def gradient_descent(rate: float) -> Optimiser:
 
 def tuned_descent(problem: Problem) -> Optimiser:
     """The lazy baseline: gradient descent, at the rate that gets lowest from the first start."""
-    choices = [gradient_descent(rate) for rate in (1, 3, 10, 30)]
+    rates = np.array([1, 3, 10, 30]) / np.mean(problem.X**2)  # large inputs need a small rate
+    choices = [gradient_descent(rate) for rate in rates]
     return min(choices, key=lambda x: Run(x, problem, problem.starts[0]).losses.min())

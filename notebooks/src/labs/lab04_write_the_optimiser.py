@@ -4,9 +4,9 @@
 # **Can you train a neural network in about ten steps, with nothing but NumPy?**
 #
 # Your team makes a small sensor that retrains its own detector every night. The sensor has NumPy,
-# and no room for PyTorch. Gradient descent needs over 100 steps, and you may use 40. So you will
-# write Levenberg-Marquardt (LM). The team's neural network is not the one from lesson 4, so nobody
-# has worked out its Jacobian yet.
+# and no room for PyTorch. Gradient descent needs 100 steps or more, and you may use 40. So you
+# will write Levenberg-Marquardt (LM). The team's neural network is not the one from lesson 4, so
+# nobody has worked out its Jacobian yet.
 #
 # | Stage | You write | Points |
 # |---|---|---|
@@ -295,7 +295,7 @@ draw_baselines(lab.baselines(mixed_units=True), "Mixed units")
 
 # %% [markdown]
 # Write `train_any_units`, with the same arguments and result as `train`. You can't change the
-# inputs, and the check gives the factors to other inputs. Any method is allowed. The check demands
+# inputs, and the check shuffles the factors among them. Any method is allowed. The check demands
 # at most half as many steps as plain LM takes, as the median of 11 starts. So the limit is usually
 # 50. Then go further: can you be as fast as plain LM was before the fault?
 #

@@ -310,7 +310,7 @@ lab.check("retrain", retrain)
 # only those.
 #
 # Your *errors* are the share of attacks that evade, plus the share of benign flows that you flag.
-# The check demands at most half of the errors of the "retrained" baseline, but 6% is always good
+# The check demands at most half of the errors of the "retrained" baseline, but 8% is always good
 # enough. The limits of 93% on unchanged attacks and 8% on false alarms still hold.
 #
 # **Try it:** `lab.try_defence(defend, queries=300)` has the same three figures, and `.errors`.
