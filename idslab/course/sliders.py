@@ -10,7 +10,11 @@ from matplotlib.figure import Figure
 from idslab.progress import watched
 
 
-def slider(draw: Callable[..., object], **choices: Sequence[float]) -> None:
+def _label(value: object) -> str:
+    return value if isinstance(value, str) else f"{value:,.10g}"
+
+
+def slider(draw: Callable[..., object], **choices: Sequence[float] | Sequence[str]) -> None:
     """Show the figure that `draw()` makes, below a slider for each of the named arguments.
 
     A slider offers the values given for it, and starts at that argument's default. The figure is
@@ -19,7 +23,7 @@ def slider(draw: Callable[..., object], **choices: Sequence[float]) -> None:
     """
     defaults = {name: signature(draw).parameters[name].default for name in choices}
 
-    def figure(values: dict[str, float]) -> Figure:
+    def figure(values: dict[str, float | str]) -> Figure:
         draw(**values)
         drawn = plt.gcf()
         plt.close(drawn)  # or the notebook would show it a second time
@@ -32,7 +36,7 @@ def slider(draw: Callable[..., object], **choices: Sequence[float]) -> None:
 
     controls = {
         name: SelectionSlider(
-            options=[(f"{value:,.10g}", value) for value in sorted({*values, defaults[name]})],
+            options=[(_label(value), value) for value in sorted({*values, defaults[name]})],
             value=defaults[name],
             description=name.replace("_", " ").capitalize(),
             continuous_update=False,  # draw when it is let go, so that no redraws queue up

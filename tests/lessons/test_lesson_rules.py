@@ -164,7 +164,8 @@ def test_any_changed_parameter_says_that_the_output_will_differ(path, banners, m
     others = {"size": "quick", "dataset": "ciciot2023", "label": "x", "learning_rate": 0.5}
     for name in [None, *(notebook.defaults.keys() - {"source"})]:
         changed = {name: others.get(name, 7)} if name else {}
-        exec(tagged(notebook.notebook, "set-up").source, notebook.defaults | changed)
+        set_up = tagged(notebook.notebook, "set-up").source.partition("\nlab = ")[0]  # no data
+        exec(set_up, notebook.defaults | changed)
         assert ("will differ" in banners[-1]) == bool(name), name
 
 

@@ -55,3 +55,10 @@ def test_a_default_that_a_student_has_changed_joins_the_choices(outputs, monkeyp
     sliders.slider(draw, wait_seconds=[1, 60])
     assert [label for label, _ in outputs[0].options] == ["1", "10", "60"]
     assert outputs[0].value == 10
+
+
+def test_the_choices_may_be_names(outputs, monkeypatch):
+    monkeypatch.setattr(sliders, "watched", lambda: True)
+    sliders.slider(lambda column="b": draw(column), column=["a", "b"])
+    outputs[0].value = "a"
+    assert (outputs[0].label, title(outputs[1])) == ("a", "a s at 0.5")

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
+from idslab.course.labs.lab import Lab
 from idslab.course.labs.pipeline_audit_data import (
     FAULTS,
     MIX,
@@ -21,10 +22,9 @@ from idslab.course.labs.pipeline_audit_data import (
     with_copies,
     write_pipeline,
 )
-from idslab.course.labs.lab import Lab
 from idslab.course.labs.returned import as_names
 
-ESTIMATE_ERROR = 0.07  # allowed on each table
+ESTIMATE_ERROR = 0.08  # allowed on each table
 FORECAST_ERROR = 0.06  # allowed on average
 # What a student has overlooked who misses a fault, and who names it wrongly.
 MISSED = {

@@ -186,7 +186,8 @@ def _machines(labels: pd.Series, rng: np.random.Generator) -> np.ndarray:
 
 def _row_numbers(labels: pd.Series, rng: np.random.Generator) -> np.ndarray:
     """Number the rows as if the machines had been recorded one after another."""
-    return pd.Series(_machines(labels, rng)).rank(method="first").to_numpy(int)
+    moments = _machines(labels, rng) + rng.random(len(labels))
+    return pd.Series(moments).rank().to_numpy(int)
 
 
 def with_copies(table: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:

@@ -8,6 +8,8 @@ import numpy as np
 import pandas as pd
 
 from idslab.course.exercises import Answer, as_numbers, expect
+from idslab.course.labs.lab import Lab
+from idslab.course.labs.returned import as_names
 from idslab.course.labs.table_repair_data import (
     FORMS,
     MEASURED,
@@ -17,8 +19,6 @@ from idslab.course.labs.table_repair_data import (
     deliver,
     measurements,
 )
-from idslab.course.labs.lab import Lab
-from idslab.course.labs.returned import as_names
 
 REASONS = ["no label", "missing value", "repeat"]
 GAIN = 0.18  # over the good baseline, in the open stage
@@ -43,6 +43,7 @@ class TableRepairLab(Lab):
     def score(self, kept: pd.DataFrame) -> float:
         """Score the rows that you kept of the damaged delivery."""
         _expect_rows_of(self._own_damaged, kept)
+        _expect_leaks(self._own_damaged, set(self._own_damaged.table) - set(kept), "")
         return _score(self._own_damaged, kept)
 
     def judge_labels(self, answer: Answer) -> str:
@@ -67,14 +68,14 @@ class TableRepairLab(Lab):
             f"values: it finds {sum(x < 0 for x in planted)}, and accuses the windows too."
         )
         for delivery in self._others:
-            found = answer(delivery.table.drop(columns="label"), delivery.trusted)
+            found = answer(delivery.table, delivery.trusted)
             expect(
                 isinstance(found, Mapping | pd.Series)
                 and all(map(np.isscalar, dict(found).values())),
                 "Return a dictionary from a column's name to its one sentinel value.",
             )
             for column, value in found.items():
-                expect(column in delivery.table, f"The table has no column {column!r}.")
+                expect(column in MEASURED, f"{column!r} is not one of the nine measurements.")
                 expect(
                     delivery.sentinels.get(column) == value,
                     f"You call {value} a sentinel in `{column}`, but it is a real value. "

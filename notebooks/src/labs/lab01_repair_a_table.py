@@ -68,7 +68,7 @@ table.dropna().head()
 # ## Stage 1: one spelling for each class
 #
 # The labels were typed by different people. The figure puts each label in quotation marks, so that
-# you can see the spaces.
+# you can see the spaces. `\t` is a tab.
 
 # %%
 # Figure: Beside the right spellings there are many rare ones, which differ in case and separators.
@@ -160,10 +160,10 @@ slider(draw_values, column=list(table.columns[:9]))
 
 # %% [markdown]
 # Write `find_sentinels(table, trusted)`. Return a dictionary from a column's name to its sentinel,
-# such as `{"duration": 9999}`. The check's `table` has no `label` column, but yours has, so skip
-# `label` if it is there. You may rely on these facts:
+# such as `{"duration": 9999}`. You may rely on these facts:
 #
-# - A column has one sentinel or none. It can be any number, even one between two real values.
+# - Only the nine measurements can have a sentinel, and each has one or none.
+# - A sentinel can be any number, even one that lies between two real values.
 # - A sensor that fails does so in at least 5% of the rows.
 # - The trusted rows come from a sensor that never failed.
 #
@@ -187,7 +187,7 @@ slider(draw_values, column=list(table.columns[:9]))
 #
 # <details><summary>Hint 3: an outline</summary>
 #
-# 1. For each column, get each value's share from `value_counts(normalize=True)`.
+# 1. For each measurement, get each value's share from `value_counts(normalize=True)`.
 # 2. Keep the values whose share is above about 4%.
 # 3. Of those, keep any that the same column of `trusted` lacks. Take care: `x in series` searches
 #    the index. Use `series.values`, or a set.
@@ -200,7 +200,7 @@ def find_sentinels(table: pd.DataFrame, trusted: pd.DataFrame) -> dict[str, floa
     """Return the sentinel value of each column that has one."""
     ### BEGIN SOLUTION
     sentinels = {}
-    for column in table.columns.difference(["label"]):
+    for column in table.columns[:9]:
         shares = table[column].value_counts(normalize=True)
         # A real value that is this common would be in the trusted rows too.
         for value in shares.index[shares > 0.04]:
@@ -251,8 +251,8 @@ slider(draw_classes, column=["window_in", *tidy.columns[9:-1]])
 # Write `find_leaks(table, trusted)`. Both tables have a `label` column with right spellings, and no
 # missing values. Return a list of the names of the columns that leak.
 #
-# - A leak may be a word, a number, or a range of numbers for each class. In a range, nearly every
-#   value is different.
+# - A leak gives each class its own word, its own number, or its own range of numbers. In a range,
+#   nearly every value is different.
 # - A leak follows the label in at least 85% of the delivery's rows. In the trusted rows it is
 #   unrelated to the label.
 #
@@ -282,7 +282,7 @@ slider(draw_classes, column=["window_in", *tidy.columns[9:-1]])
 # 1. Write a helper that takes a table and a column's name.
 # 2. In it, turn words into numbers with `pd.factorize(..., sort=True)`, which also keeps numbers in
 #    their order. A tree needs the shape (rows, 1).
-# 3. Use `train_test_split`, fit a `DecisionTreeClassifier`, and return its `score` on the test rows.
+# 3. Use `train_test_split`, fit a `DecisionTreeClassifier`, and return its test `score`.
 # 4. Print both scores for each column. Then name the columns that gain more than about 0.3.
 #
 # </details>
@@ -325,8 +325,8 @@ lab.check("leaks", find_leaks)
 # Keep each row's index, so that the check can tell which row it is.
 #
 # The check demands exactly these rows, columns and counts, on three tables. To try your function,
-# run `kept, accounts = clean(table, trusted)`. Then see whether `len(kept) + sum(accounts.values())`
-# equals `len(table)`.
+# run `kept, accounts = clean(table, trusted)`. Then see whether `len(kept) +
+# sum(accounts.values())` equals `len(table)`.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -386,8 +386,8 @@ lab.check("clean", clean)
 # - `mean_size_out` is often missing, although the rest of the row is right.
 #
 # A kept row *saves* a flow if it has the flow's true label and its true measurements, to within
-# 0.5. Every other kept row is *faulty*: a second copy of a flow, a wrong value, or a row whose label
-# never named one class. The score is
+# 0.5. Every other kept row is *faulty*: a second copy of a flow, a wrong value, or a row whose
+# label never named one class. The score is
 #
 # $$
 # \frac{\text{flows saved} - \text{faulty rows}}{\text{flows that were given a class}}.
@@ -426,7 +426,8 @@ lesson.record(lab.baselines())
 # 1. `difflib.get_close_matches(label, classes, cutoff=0.85)` lists the classes that are near a
 #    label. If there is none, leave the label as it is.
 # 2. In the trusted rows, compare `mean_size_out` with `bytes_out / packets_out`.
-# 3. Round the table to whole numbers. Then call `clean`.
+# 3. Round the table to whole numbers. Then call `clean`. Remove the repeats *before* you look for
+#    leaks: a tree can memorise them, and an honest note may then look like a leak.
 #
 # </details>
 

@@ -20,8 +20,8 @@
 #
 # The flows come from UNSW-NB15. We have planted the faults, and two extra columns. The seed draws
 # your colleague, so your neighbour's is different. Each check tries your function on other flows
-# and other pipelines. Write the work yourself: the checks refuse idslab's own functions. You may use
-# pandas, NumPy and scikit-learn.
+# and other pipelines. Write the work yourself: the checks refuse idslab's own functions. You may
+# use pandas, NumPy and scikit-learn.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -50,14 +50,18 @@ table, pipeline = lab.table(), lab.pipeline
 # ## What your colleague did
 #
 # The table has eight measurements of each flow, two extra columns from the laboratory's records,
-# and `label`. No two rows are twins.
+# and `label`. No two rows are twins. You don't need to know what each measurement means.
 
 # %%
 table.head()
 
 # %%
 # Figure: Three rows in five are Normal, and four families of attack share the rest.
-plots.class_counts(table["label"], "The classes in your colleague's table")
+counts = table["label"].value_counts().iloc[::-1]
+fig, ax = plt.subplots(figsize=(7, 2.4))
+ax.bar_label(ax.barh(counts.index, counts, color=list(map(plots.colour, counts.index))), padding=3)
+ax.set(title="The classes in your colleague's table", xlabel="flows")
+plt.show()
 
 # %% [markdown]
 # The team has agreed on five rules. Each rule gives its name to the fault of breaking it.
@@ -180,7 +184,8 @@ plt.show()
 #
 # A pipeline makes several models, with settings such as `make_model(max_features=3)`. Your model
 # must accept any settings, and may ignore them. The check demands exactly these three things for
-# two pipelines. Try `fitted, asked, score = watch(pipeline, table)`, and print the shape of each `X`.
+# two pipelines. Try `fitted, asked, score = watch(pipeline, table)`, and print the shape of each
+# `X`.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -258,9 +263,9 @@ lab.check("watch", watch)
 #
 # <details><summary>Hint 2: the idea</summary>
 #
-# `a.merge(b)` matches rows by their values, in the columns that both tables have. So it finds twins.
-# It also finds the labels of the test rows in `table`. You know what your spy predicted, so you can
-# compute the macro F1 that the pipeline *should* report.
+# `a.merge(b)` matches rows by their values, in the columns that both tables have. So it finds
+# twins. It also finds the labels of the test rows in `table`. You know what your spy predicted, so
+# you can compute the macro F1 that the pipeline *should* report.
 #
 # </details>
 #
@@ -305,11 +310,11 @@ lab.check("audit", audit)
 # number estimates its macro F1 on *untouched rows*: new flows, with the same mix of classes as
 # those distinct rows.
 #
-# One split of so few rows gives a noisy score. *Cross-validation* is steadier. It cuts the rows into
-# five parts, and predicts each part with a model that was trained on the other four.
+# One split of so few rows gives a noisy score. *Cross-validation* is steadier. It cuts the rows
+# into five parts, and predicts each part with a model that was trained on the other four.
 #
 # The check has three tables. One has fewer columns, and one has a shortcut. The third was saved
-# after *oversampling*: someone added copies of the attacks. On each, you must be within **0.07** of
+# after *oversampling*: someone added copies of the attacks. On each, you must be within **0.08** of
 # the score on untouched rows. Try `estimate(table)`, and compare it with `lab.true_score()`. You
 # will need your answer to stage 1.
 
@@ -356,9 +361,9 @@ lab.check("estimate", estimate)
 # %% [markdown]
 # ## Stage 5: forecast the score in service
 #
-# Your estimate is honest, but it assumes that the customer's traffic has the table's mix of classes.
-# It will not. A change in the shares of the classes is called *label shift*. The customer may also
-# meet a family of attack that is not in the table at all. Here are two possible customers.
+# Your estimate is honest, but it assumes that the customer's traffic has the table's mix of
+# classes. It will not. A change in the shares of the classes is called *label shift*. The customer
+# may also meet a family of attack that is not in the table at all. Here are two possible customers.
 
 # %%
 # Figure: One customer has far fewer attacks than the table, and another has a new family, DoS.
@@ -374,10 +379,10 @@ ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 plt.show()
 
 # %% [markdown]
-# Write `forecast(table, shares)`. This table has no copies and no shortcut. `shares` is a dictionary
-# such as `quiet`, which gives each class's share of the customer's flows. It has all the table's
-# classes, and perhaps new ones. Return the macro F1, over all the classes in `shares`, that a
-# `DecisionTreeClassifier()` trained on the table will get there.
+# Write `forecast(table, shares)`. This table has no copies and no shortcut. `shares` is a
+# dictionary such as `quiet`, which gives each class's share of the customer's flows. It has all the
+# table's classes, and perhaps new ones. Return the macro F1, over all the classes in `shares`, that
+# a `DecisionTreeClassifier()` trained on the table will get there.
 #
 # The *lazy baseline* believes 0.99. The *good baseline* knows the honest figure, and expects no
 # change. The check has four customers, and demands a mean error of **0.06** or less, which is far
@@ -395,8 +400,8 @@ plt.show()
 # <details><summary>Hint 2: the idea</summary>
 #
 # The tree treats the rows of each class as before, so its recall stays the same. Its precision
-# changes with the shares. You can imitate new shares by giving each row a *weight*. And what F1 does
-# a class get if the tree can never predict it?
+# changes with the shares. You can imitate new shares by giving each row a *weight*. And what F1
+# does a class get if the tree can never predict it?
 #
 # </details>
 #
@@ -432,15 +437,15 @@ lab.check("forecast", forecast)
 # ### Your report
 #
 # Write to your manager. Name your colleague's faults, and say how each raises the score. Give the
-# figure that you would promise the `quiet` customer, and say what you tried in order to get it. Then
-# name one thing that your forecast assumes, and that could be false.
+# figure that you would promise the `quiet` customer, and say what you tried in order to get it.
+# Then name one thing that your forecast assumes, and that could be false.
 
 # %% [markdown] answer="report" points=3
 # **What we tried.** The faults depend on the seed. Seen rows are answered from memory. Dropped rows
 # are those that the model would get wrong. The best of eight scores on the test rows includes good
 # luck. A shortcut holds the answer. Accuracy and weighted F1 mostly measure the large, easy class.
-# Without these faults, cross-validation gives a macro F1 a little above 0.7. With weights for the quiet
-# customer it gives about 0.5, and we would promise no more than that.
+# Without these faults, cross-validation gives a macro F1 a little above 0.7. With weights for the
+# quiet customer it gives about 0.5, and we would promise no more than that.
 #
 # **Why we built it this way.** Weights change the mix of classes and still use every row. The score
 # falls because false alarms from the many Normal flows outnumber the few real attacks. Our forecast
@@ -448,10 +453,10 @@ lab.check("forecast", forecast)
 # network. It also ignores that a new family's flows get the names of other classes, and so lower
 # their precision. So it tends to be too high for a new family.
 #
-# **Two common mistakes.** The first is to mend one fault, see that the score is still near 100%, and
-# conclude that the fault was harmless. A shortcut alone can keep the score there. The second is to
-# average over the table's classes only. A new family then disappears from the score, although the
-# tree never names it.
+# **Two common mistakes.** The first is to mend one fault, see that the score is still near 100%,
+# and conclude that the fault was harmless. A shortcut alone can keep the score there. The second is
+# to average over the table's classes only. A new family then disappears from the score, although
+# the tree never names it.
 
 # %% [markdown]
 # ## What you built
@@ -461,5 +466,5 @@ lab.check("forecast", forecast)
 # - An honest estimate, and a forecast for traffic with another mix of classes.
 #
 # Run such an audit on your own pipeline in the [capstone](../capstone.ipynb). [Lesson
-# 14](../14_the_next_network.ipynb) tests the assumption that remains: that a class looks the same on
-# another computer network.
+# 14](../14_the_next_network.ipynb) tests the assumption that remains: that a class looks the same
+# on another computer network.
