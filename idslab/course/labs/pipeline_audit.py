@@ -190,8 +190,9 @@ class PipelineAuditLab(Lab):
 
     @cached_property
     def _weak_sample(self) -> Sample:
-        """Return a table on which the tree does much worse, so that no constant is right."""
-        return draw_sample(self._other_flows, self.rng("weak"), 0, WEAK_COLUMNS)
+        """Return a table with a far lower macro F1, so that a constant and accuracy both fail."""
+        mix = MIX | {"Normal": 1_600}
+        return draw_sample(self._other_flows, self.rng("weak"), 0, WEAK_COLUMNS, mix)
 
     @cached_property
     def _colleagues(self) -> list[Colleague]:
@@ -266,6 +267,6 @@ def _likely_slip(found: float, accuracy: float) -> str:
     """Name a mistake that would give this estimate, on a table that has no fault."""
     if found > 0.995:
         return " A tree gets such a score on the rows that it was trained on."
-    if abs(found - accuracy) < 0.05:
+    if abs(found - accuracy) < 0.07:
         return " Your figure is close to the tree's accuracy, but the agreed score is macro F1."
     return ""

@@ -87,8 +87,9 @@ class Sample:
         predicted = tree.predict(self.untouched[columns])
         return pd.crosstab(self.untouched["label"], predicted, normalize="index")
 
-    def true_scores(self, shares: Mapping[str, float] = MIX) -> tuple[float, float]:
-        """Return that tree's macro F1 and accuracy, where the classes have these shares."""
+    def true_scores(self, shares: Mapping[str, float] | None = None) -> tuple[float, float]:
+        """Return that tree's macro F1 and accuracy, at these class shares or the table's."""
+        shares = shares or self.table["label"].value_counts().to_dict()
         rates = self.rates.reindex(index=list(shares), columns=list(shares), fill_value=0)
         flows = rates.mul(pd.Series(shares), axis=0).to_numpy()
         f1 = 2 * np.diag(flows) / (flows.sum(axis=0) + flows.sum(axis=1))
@@ -157,13 +158,17 @@ def measurements(flows: Flows) -> pd.DataFrame:
 
 
 def draw_sample(
-    pool: pd.DataFrame, rng: np.random.Generator, shortcuts: int, columns: Sequence[str] = COLUMNS
+    pool: pd.DataFrame,
+    rng: np.random.Generator,
+    shortcuts: int,
+    columns: Sequence[str] = COLUMNS,
+    mix: Mapping[str, int] = MIX,
 ) -> Sample:
     """Draw rows, and add two extra columns. `shortcuts` says how many give the label away."""
     rows = pool[[*columns, "label"]].sample(frac=1, random_state=rng)
     place = rows.groupby("label").cumcount()
-    in_table = rows["label"].map(MIX | dict.fromkeys(NEW_FAMILIES, 0))
-    in_both = 4 * rows["label"].map(MIX | dict.fromkeys(NEW_FAMILIES, 50))
+    in_table = rows["label"].map(dict.fromkeys(NEW_FAMILIES, 0) | dict(mix))
+    in_both = 4 * rows["label"].map(dict.fromkeys(NEW_FAMILIES, 50) | dict(mix))
     table = rows[place < in_table].sample(frac=1, random_state=rng, ignore_index=True)
     untouched = rows[(place >= in_table) & (place < in_both)].reset_index(drop=True)
 
