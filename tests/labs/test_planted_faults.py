@@ -12,7 +12,7 @@ from idslab.course.labs import table_repair_data as repair
 @pytest.mark.parametrize("damaged", [False, True])
 def test_a_sentinel_is_common_and_never_trusted_and_no_real_value_is_both(damaged):
     pool = repair.measurements(idslab.load("cicids2017", source="practice"))
-    delivery = repair.deliver(pool, np.random.default_rng(0), [-1, 65535, 0], ["range"], damaged)
+    delivery = repair.deliver(pool, np.random.default_rng(0), [0, -1, 65535], ["range"], damaged)
     assert {-1, 65535, 0} <= set(delivery.sentinels.values())
     for column in repair.MEASURED:
         shares = delivery.table[column].value_counts(normalize=True)

@@ -83,7 +83,10 @@ def deliver(
     leak_forms: Sequence[str],
     damaged: bool = False,
 ) -> Delivery:
-    """Draw flows from the pool and plant faults. A `damaged` table has three more kinds."""
+    """Draw flows from the pool and plant faults. A `damaged` table has three more kinds.
+
+    A sentinel is left out if no column is free for it. Few columns suit 0, so give that first.
+    """
     tidy, trusted = _two_samples(pool, rng)
     leaks = _add_notes(tidy, trusted, leak_forms, rng)
     truth = _with_twins(tidy, 350 if damaged else int(rng.integers(150, 200)), rng)
