@@ -67,7 +67,7 @@ rarest = flows.labels.value_counts().index[-1]
 plots.class_counts(flows.labels, "The classes to tell apart")
 
 # %% [markdown]
-# A model that never once said "Infiltration" would lose about a quarter of a point of accuracy, but
+# A model that never once said "Infiltration" would lose under half a point of accuracy, but
 # a seventh of its macro F1. So macro F1 is our score in this lesson.
 #
 # The paper drops constant columns and those that nearly duplicate another, and scales the rest by
@@ -378,7 +378,7 @@ plt.show()
 # Purple means that the 3 × 3 kernel was preferred, and orange the 1 × 1. Read down a column to
 # compare the classes. Most columns are one colour from top to bottom: those channels have settled
 # on a kernel and use it for every kind of flow. Few, if any, change their blend much with the
-# class. In this run nearly all chose 1 × 1, perhaps because at this depth the map is only 2 × 2,
+# class. In this run most chose 1 × 1, perhaps because at this depth the map is only 2 × 2,
 # and most of a 3 × 3 kernel lies on padding. The attention is mostly acting as a fixed switch.
 # Whether the block *helps* is another question.
 #
@@ -468,17 +468,17 @@ lesson.record({f"{name}_macro_f1": value for name, value in by_split.median().it
 
 # %% [markdown]
 # Start on the left. At equal epochs, MLP-AS is far ahead of the plain MLP, as the paper would lead
-# us to expect. But the long MLP closes nearly all of that gap, in less time. Its median is still a
-# little lower here. The two models' dots overlap, though, and three splits can't rank them. The
-# plain MLP wasn't incapable. It was unfinished.
+# us to expect. But the long MLP closes that gap, in less time. Its median is even a little higher
+# here. The two models' dots overlap, though, and three splits can't rank them. The plain MLP wasn't
+# incapable. It was unfinished.
 #
 # The paper found that the convolutions helped and that attention alone did not. We find nearly the
-# reverse: MLP-A gains little, and our MLP-S does well with no AlexNet at all. That may be the
-# attention, or it may be the batch normalisation that came with it, or the wider MLP behind it. An
-# ablation that removes several things at once can't say which.
+# reverse: MLP-A gains little or nothing, and our MLP-S does well with no AlexNet at all. That may
+# be the attention, or it may be the batch normalisation that came with it, or the wider MLP behind
+# it. An ablation that removes several things at once can't say which.
 #
 # Now look at the right, where one class is left out of the average. Most of the gap at equal epochs
-# has gone, and the long MLP now has the best median. The next figure shows how little that one
+# has gone, and the long MLP still has the best median. The next figure shows how little that one
 # class can tell us.
 
 # %%

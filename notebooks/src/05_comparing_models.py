@@ -190,8 +190,8 @@ def tune_all(flows: Flows, in_pool: np.ndarray) -> dict:
 models = tune_all(flows, in_pool)
 
 # %% [markdown]
-# Most of them do, so a wider search might lift several. That is the price of equal treatment, and
-# worth remembering when the results come in.
+# At least a third of them do, so a wider search might lift those. That is the price of equal
+# treatment, and worth remembering when the results come in.
 #
 # ## The comparison
 #
@@ -352,10 +352,9 @@ draw_differences(results, lesson.title(lesson.datasets[0]))
 # %% [markdown]
 # An interval that lies wholly to the left of zero is good evidence that the model is worse than the
 # forest on this data, and one wholly to the right that it is better. One that crosses zero doesn't
-# show that two models are equal. It shows that this experiment can't tell them apart. Mind the
-# scales: the intervals for macro F1 are the wider, probably through the noise of Infiltration,
-# which we met in lesson 3. One very bad split is enough to stretch an interval across zero, even
-# for a model that lost every time.
+# show that two models are equal. It shows that this experiment can't tell them apart. That is the
+# case for XGBoost here. One very bad split is enough to stretch an interval across zero, even for a
+# model that lost every time.
 #
 # Two cautions. Each interval of this kind misses the truth about one time in twenty, and we have
 # drawn ten. And they all speak about *this sample*. They say nothing about another network, or
@@ -408,8 +407,9 @@ else:
 draw_differences(results_2, lesson.title(lesson.datasets[-1]))
 
 # %% [markdown]
-# The trees lead here too. The order of the networks among themselves is less steady, which is a
-# reason to distrust any ranking that rests on one dataset.
+# The trees lead here too, though these five splits can't tell the lightweight MLP from the forest.
+# The order of the networks among themselves is less steady, which is a reason to distrust any
+# ranking that rests on one dataset.
 
 # %% [markdown]
 # ## Class weights
@@ -453,10 +453,10 @@ plots.recalls(flows_2.labels[sides_2[0] == TEST], first, "The lightweight MLP on
 # Figure: Class weights raise the recall of some rare classes, and lower that of the commonest.
 
 # %% [markdown]
-# The weights raise the recall of two of the four rarest classes, and the three largest classes pay,
-# two of them attacks. Less recall on normal traffic means more false alarms. The model has not
-# learnt more. It has moved its boundaries. Whether that is an improvement depends on what a missed
-# attack costs you, compared with an analyst's wasted hour.
+# The weights raise the recall of two of the four rarest classes, above all that of the worms. The
+# two largest classes pay, and one of them is an attack. Less recall on normal traffic means more
+# false alarms. The model has not learnt more. It has moved its boundaries. Whether that is an
+# improvement depends on what a missed attack costs you, compared with an analyst's wasted hour.
 
 # %% [markdown]
 # ### Exercise 3: balanced weights
@@ -514,9 +514,9 @@ typical.round(3)
 # lightweight MLP is tens of times smaller, and faster too. MLP-AS is the slowest to run and among
 # the slowest to train, and doesn't score enough to make up for it.
 #
-# So which would we pick? On a server, one of the tree ensembles, and here XGBoost is both the
-# better and the smaller. On a device with kilobytes to spare, one of the small models, and we would
-# know what we were giving up. Lesson 7 goes down that road.
+# So which would we pick? On a server, one of the tree ensembles. We can't tell their scores apart,
+# but XGBoost is the smaller and the faster. On a device with kilobytes to spare, one of the small
+# models, and we would know what we were giving up. Lesson 7 goes down that road.
 
 # %% [markdown]
 # ### Exercise 4: the shortlist
@@ -539,8 +539,8 @@ lesson.check("comparing.worth_considering", worth_considering)
 # %% [markdown]
 # ## What we found
 #
-# - On both datasets, tree ensembles beat the three networks. A paper without such a baseline hasn't
-#   shown that a network is needed.
+# - On both datasets, tree ensembles are ahead of the three networks. A paper without such a
+#   baseline hasn't shown that a network is needed.
 # - One split can mislead. Compare models split by split, and allow for the overlap between splits.
 # - Class weights buy recall on rare attacks, and pay for it in false alarms.
 # - The small models win on size, which is a real reason to choose one.

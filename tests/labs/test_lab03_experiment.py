@@ -8,8 +8,8 @@ import torch
 from helpers import ROOT
 
 from idslab.course.labs.attention import AttentionLab
-from idslab.course.labs.attention_data import EqualWeights, separate_splits
-from idslab.course.labs.first_detector_data import TRAINING_ROWS, deal
+from idslab.course.labs.attention.data import EqualWeights, separate_splits
+from idslab.course.labs.first_detector.data import TRAINING_ROWS, deal
 from idslab.course.lesson import Lesson
 from idslab.data.load import load
 from idslab.errors import IdslabError

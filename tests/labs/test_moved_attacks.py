@@ -4,9 +4,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from idslab.course.labs import threat_hunt_data as data
-from idslab.course.labs.threat_hunt import good_baseline
-from idslab.course.labs.threat_hunt_data import PAIR
+from idslab.course.labs.threat_hunt import data, good_baseline
+from idslab.course.labs.threat_hunt.data import PAIR
 from idslab.course.lesson import Lesson
 
 

@@ -5,8 +5,8 @@ import pytest
 from sklearn.tree import DecisionTreeClassifier
 
 import idslab
-from idslab.course.labs import pipeline_audit_data as audit
-from idslab.course.labs import table_repair_data as repair
+from idslab.course.labs.pipeline_audit import data as audit
+from idslab.course.labs.table_repair import data as repair
 
 
 @pytest.mark.parametrize("damaged", [False, True])

@@ -23,6 +23,8 @@ class Lab:
     sentence on how the answer stands against a lazy baseline and a good one.
     """
 
+    given: tuple[Any, ...] = ()  # functions and classes of the kit that an answer may use
+
     def __init__(self, lesson: Lesson) -> None:
         self.lesson = lesson
 
@@ -35,7 +37,7 @@ class Lab:
         judge = getattr(self, f"judge_{stage}")
         try:
             expect(callable(answer), "The check needs your function itself, not a value.")
-            name = borrowed(answer)
+            name = borrowed(answer, self.given)
             expect(not name, f"Your answer uses the kit's own `{name}`. In a lab, write your own.")
             with _repeatable(self.lesson.seed):
                 return True, f"✓ Right. {judge(guarded(answer))}"

@@ -2,29 +2,27 @@
 
 import dis
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import partial
 from types import CodeType, FunctionType
 from typing import Any
 
-# A lab's own data, and ways to score, draw and wait. None of them does a stage's work.
-FREE_TO_USE = (
-    "idslab.course.labs",
-    "idslab.evaluation.plots",
-    "idslab.evaluation.scores",
-    "idslab.progress",
-)
+# Ways to score, draw and wait. None of them does a stage's work.
+FREE_TO_USE = ("idslab.evaluation.plots", "idslab.evaluation.scores", "idslab.progress")
 
 
-def borrowed(answer: Any) -> str | None:
-    """Name a part of the kit that the answer uses, itself or through the student's other code."""
-    home, waiting, seen = _module_of(answer), [answer], set()
+def borrowed(answer: Any, given: Iterable[Any] = ()) -> str | None:
+    """Name a part of the kit that the answer uses, itself or through the student's other code.
+
+    It may use the lab itself, the lab's data, and the functions and classes that are `given`.
+    """
+    home, waiting, seen = _module_of(answer), [answer], set(map(id, given))
     while waiting:
         thing = waiting.pop()
         if id(thing) in seen:
             continue
         seen.add(id(thing))
-        if _is_the_kits(_module_of(thing)):
+        if _is_the_kits(_module_of(thing)) and not _is_from_the_lab(thing):
             return getattr(thing, "__name__", type(thing).__name__)
         if isinstance(thing, partial):
             waiting += [thing.func, *thing.args, *thing.keywords.values()]
@@ -48,6 +46,12 @@ def _module_of(thing: Any) -> str:
 
 def _is_the_kits(module: str) -> bool:
     return module.partition(".")[0] == "idslab" and not module.startswith(FREE_TO_USE)
+
+
+def _is_from_the_lab(thing: Any) -> bool:
+    """Tell what a lab hands out from the code that it judges with, which only an import gives."""
+    is_code = inspect.ismodule(thing) or inspect.isclass(thing) or inspect.isfunction(thing)
+    return _module_of(thing).startswith(__package__) and not is_code
 
 
 def _used_by(function: FunctionType) -> list[Any]:

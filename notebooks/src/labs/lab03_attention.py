@@ -38,7 +38,7 @@ from torch import nn
 
 from idslab.course import diagrams
 from idslab.course.labs.attention import AttentionLab, draw_pairs
-from idslab.course.labs.attention_data import EqualWeights
+from idslab.course.labs.attention.data import EqualWeights
 from idslab.course.lesson import start
 
 lesson = start(uses=["cicids2017"], source=source, size=size, seed=seed)

@@ -9,7 +9,7 @@ from scipy import stats
 from torch import nn
 from torch.nn import functional as F
 
-from idslab.course.labs.attention_data import EqualWeights
+from idslab.course.labs.attention.data import EqualWeights
 from idslab.models.mlp_as import MLPAS
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from idslab.course.exercises import Answer, expect
-from idslab.course.labs.attention_data import N_SPLITS
+from idslab.course.labs.attention.data import N_SPLITS
 
 CONCLUSIONS = ("helps", "hurts", "unclear")
 Experiment = tuple[np.ndarray, np.ndarray]  # scores with attention and without, each (splits,)

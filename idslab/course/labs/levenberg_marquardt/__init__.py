@@ -10,8 +10,12 @@ from scipy.special import expit
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
 from idslab.course.labs.lab import Lab
-from idslab.course.labs.optimiser_mistakes import expect_damped_steps, expect_no_bad_step, why_slow
-from idslab.course.labs.optimiser_runs import (
+from idslab.course.labs.levenberg_marquardt.mistakes import (
+    expect_damped_steps,
+    expect_no_bad_step,
+    why_slow,
+)
+from idslab.course.labs.levenberg_marquardt.runs import (
     MOST_STEPS,
     Optimiser,
     Run,
@@ -20,7 +24,7 @@ from idslab.course.labs.optimiser_runs import (
     runs,
     tuned_descent,
 )
-from idslab.course.labs.skip_network import (
+from idslab.course.labs.levenberg_marquardt.skip_network import (
     BLOCKS,
     HIDDEN,
     INPUTS,

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from idslab.course.exercises import expect
-from idslab.course.labs.optimiser_runs import MOST_STEPS, Run
+from idslab.course.labs.levenberg_marquardt.runs import MOST_STEPS, Run
 
 Trial = tuple[np.ndarray, np.ndarray, np.ndarray]  # the Jacobian, the residuals, the step
 

@@ -10,7 +10,7 @@ import torch
 from torch import nn
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
-from idslab.course.labs.attention_data import N_CLASSES, SIDE, EqualWeights
+from idslab.course.labs.attention.data import N_CLASSES, SIDE, EqualWeights
 from idslab.course.labs.torch_modules import as_module, count_parameters, output_of
 
 MAX_PARAMETERS = 10_000

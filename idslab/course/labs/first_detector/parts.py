@@ -9,14 +9,14 @@ import torch
 from torch import Tensor, nn
 
 from idslab.course.exercises import Answer, WrongAnswer, as_numbers, close, expect
-from idslab.course.labs.first_detector_data import (
+from idslab.course.labs.first_detector.data import (
     CLASSES,
     PARAMETERS,
     Rows,
     small_mlp,
 )
+from idslab.course.labs.first_detector.step_counter import StepCounter
 from idslab.course.labs.lab import guarded
-from idslab.course.labs.step_counter import StepCounter
 from idslab.course.labs.torch_modules import as_module, count_parameters, expect_sound, same
 from idslab.models.training import to_tensor
 

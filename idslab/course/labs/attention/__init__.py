@@ -7,10 +7,15 @@ import numpy as np
 from torch import Tensor, nn
 
 from idslab.course.exercises import Answer, announce, expect
-from idslab.course.labs import attention_parts as parts
-from idslab.course.labs import attention_rules as rules
-from idslab.course.labs.attention_data import N_SPLITS, Split, separate_splits, train_and_score
-from idslab.course.labs.attention_design import check_design
+from idslab.course.labs.attention import parts, rules
+from idslab.course.labs.attention.data import (
+    N_SPLITS,
+    EqualWeights,
+    Split,
+    separate_splits,
+    train_and_score,
+)
+from idslab.course.labs.attention.design import check_design
 from idslab.course.labs.lab import Lab, guarded
 from idslab.course.labs.torch_modules import as_module
 from idslab.errors import IdslabError
@@ -22,6 +27,8 @@ LEAD = 0.10  # in the share of real effects found, over the good baseline
 
 class AttentionLab(Lab):
     """Only the last check trains anything. The others use random tensors and made-up scores."""
+
+    given = (EqualWeights,)
 
     @cached_property
     def _data(self) -> tuple[list[Split], list[str]]:

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from idslab.course.exercises import Answer, close, expect
-from idslab.course.labs.first_detector_data import (
+from idslab.course.labs.first_detector.data import (
     BATCH,
     CLASSES,
     PARAMETERS,
@@ -20,7 +20,7 @@ from idslab.course.labs.first_detector_data import (
     small_mlp,
     with_scaling,
 )
-from idslab.course.labs.first_detector_parts import (
+from idslab.course.labs.first_detector.parts import (
     LEAK,
     built_by,
     honest_predictions,
@@ -29,8 +29,8 @@ from idslab.course.labs.first_detector_parts import (
     spread_of,
     trained_by,
 )
+from idslab.course.labs.first_detector.step_counter import StepCounter
 from idslab.course.labs.lab import Lab, guarded
-from idslab.course.labs.step_counter import StepCounter
 from idslab.course.labs.torch_modules import count_parameters
 from idslab.data.flows import Flows
 from idslab.models.training import to_tensor

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idslab.course.exercises import WrongAnswer, close, expect
-from idslab.course.labs.threat_hunt_data import PAIR
+from idslab.course.labs.threat_hunt.data import PAIR
 
 Slip = tuple[str, pd.Series, str]  # a column, the values that one mistake would give, and its hint
 

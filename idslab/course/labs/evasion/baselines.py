@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from sklearn.ensemble import RandomForestClassifier
 
-from idslab.course.labs.flow_changes import COST_IF_CAUGHT, PRICES, change, random_moves
+from idslab.course.labs.evasion.flow_changes import COST_IF_CAUGHT, PRICES, change, random_moves
 
 Detector = Callable[[pd.DataFrame], np.ndarray]  # a table of flows -> True for each alarm
 

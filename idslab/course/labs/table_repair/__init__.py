@@ -10,7 +10,7 @@ import pandas as pd
 from idslab.course.exercises import Answer, as_numbers, expect
 from idslab.course.labs.lab import Lab
 from idslab.course.labs.returned import as_names
-from idslab.course.labs.table_repair_data import (
+from idslab.course.labs.table_repair.data import (
     FORMS,
     MEASURED,
     MIX,

@@ -7,7 +7,7 @@ import numpy as np
 
 from idslab.course.exercises import WrongAnswer, as_numbers, expect
 from idslab.course.labs.lab import guarded
-from idslab.course.labs.skip_network import WEIGHTS, Problem
+from idslab.course.labs.levenberg_marquardt.skip_network import WEIGHTS, Problem
 
 Function = Callable[[np.ndarray], np.ndarray]
 Optimiser = Callable[[Function, Function, np.ndarray, float], Any]

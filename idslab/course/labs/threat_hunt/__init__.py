@@ -8,10 +8,10 @@ from pathlib import Path
 import pandas as pd
 
 from idslab.course.exercises import Answer, expect
-from idslab.course.labs import threat_hunt_data as data
 from idslab.course.labs.lab import Lab
-from idslab.course.labs.threat_hunt_answers import as_finding, as_pairs, as_table, expect_equal
-from idslab.course.labs.threat_hunt_data import PAIR, AttackedDay
+from idslab.course.labs.threat_hunt import data
+from idslab.course.labs.threat_hunt.answers import as_finding, as_pairs, as_table, expect_equal
+from idslab.course.labs.threat_hunt.data import PAIR, AttackedDay
 
 BUDGET = 2  # harmless pairs that a detector may flag in one day
 LOGIN_PORTS = [21, 22, 23, 3389, 5900]

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
-from idslab.course.labs.evasion_baselines import (
+from idslab.course.labs.evasion.baselines import (
     DefenceScores,
     Detector,
     costs,
@@ -16,7 +16,7 @@ from idslab.course.labs.evasion_baselines import (
     random_search,
     retrained,
 )
-from idslab.course.labs.flow_changes import (
+from idslab.course.labs.evasion.flow_changes import (
     COST_IF_CAUGHT,
     KINDS,
     LARGEST,

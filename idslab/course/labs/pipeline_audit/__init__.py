@@ -9,7 +9,7 @@ import pandas as pd
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
 from idslab.course.labs.lab import Lab
-from idslab.course.labs.pipeline_audit_data import (
+from idslab.course.labs.pipeline_audit.data import (
     FAULTS,
     MIX,
     NEW_FAMILIES,

@@ -9,7 +9,7 @@ import pandas as pd
 import torch
 from torch import Tensor, nn
 
-from idslab.course.labs.first_detector_data import log_standard
+from idslab.course.labs.first_detector.data import log_standard
 from idslab.data.flows import Flows
 from idslab.data.twins import fingerprints
 from idslab.evaluation.scores import summary
