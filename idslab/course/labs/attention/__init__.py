@@ -1,6 +1,6 @@
 """Lab 3: convolutions and selective-kernel attention, and an ablation that tests the attention."""
 
-from functools import cached_property
+from functools import cached_property, partial
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -112,7 +112,7 @@ class AttentionLab(Lab):
             if not right:
                 announce(right, message)
                 return
-        self.check("experiment", lambda: (ablation, conclude))
+        self.check("experiment", partial(tuple, [ablation, conclude]))  # both, as one answer
 
     def judge_experiment(self, answers: Answer) -> str:
         ablation, conclude = map(guarded, answers())
