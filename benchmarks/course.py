@@ -1,57 +1,90 @@
-"""The lessons in turn, each held to its budget, and then side by side. Needs Linux and real data.
+"""The lessons in turn on one thread, each held to its budget. Needs Linux and real data.
 
-Name lessons or companions to run only those.
+python benchmarks/course.py [02 lab02 papers/mlp_as ...] [--beside ANOTHER_CHECKOUT]
 """
 
+import argparse
+import os
 import subprocess
 import sys
 import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import psutil
 
-from idslab.resources import usable_cpus
-from idslab_tools.runner.lessons import numbered
+from idslab.resources import checkout
+from idslab_tools.runner.lessons import numbered, read_notebook
 
-BUDGETS = {"lesson": (180, 750), "companion": (900, 2000)}  # seconds, MB
+BUDGETS = {"lesson": (60, 650), "companion": (900, 2000)}  # seconds, MB
 
 
-def run(names: list[str], *options: str) -> tuple[float, list[tuple[float, float]]]:
-    """Return the seconds taken, and each kernel's CPU seconds and peak MB, in order of starting."""
-    kernels = {}
+class Cost(NamedTuple):
+    """What a student waits for a notebook's cells, and the most memory that its kernel held."""
+
+    seconds: float
+    longest_cell: float
+    megabytes: float
+
+    def __str__(self) -> str:
+        return f"{self.seconds:6.1f} {self.longest_cell:5.1f} {self.megabytes:5.0f}"
+
+
+def kernel_peak(runner: psutil.Popen) -> float:
+    """Watch a run to its end. The kernel's own high-water mark misses no brief peak."""
+    peak = 0.0
+    while runner.poll() is None:
+        with suppress(psutil.Error, OSError, IndexError):
+            for child in runner.children(recursive=True):
+                if any("ipykernel" in word for word in child.cmdline()):
+                    status = Path(f"/proc/{child.pid}/status").read_text()
+                    peak = max(peak, int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6)
+        time.sleep(0.1)
+    return peak
+
+
+def run(name: str, root: Path) -> Cost:
+    """Run one notebook of a checkout, with that checkout's package."""
     with tempfile.TemporaryDirectory() as out:
-        command = [sys.executable, "-m", "idslab", "run", *names, "-p", "source=real", "--out", out]
-        start = time.perf_counter()
-        process = psutil.Popen([*command, *options], stdout=subprocess.DEVNULL)
-        while process.poll() is None:
-            with suppress(psutil.Error, OSError, IndexError):
-                for worker in process.children():
-                    for child in [worker, *worker.children()]:  # a lone lesson has no worker
-                        if any("ipykernel" in word for word in child.cmdline()):
-                            # The kernel's own high-water mark misses no brief peak.
-                            status = Path(f"/proc/{child.pid}/status").read_text()
-                            peak = int(status.split("VmHWM:")[1].split()[0]) * 1024 / 1e6
-                            kernels[child.pid] = sum(child.cpu_times()[:2]), peak
-            time.sleep(0.25)
-    if process.returncode:
-        sys.exit("A lesson failed. Run it with `idslab run` to see why.")
-    return time.perf_counter() - start, list(kernels.values())
+        command = [sys.executable, "-m", "idslab", "run", name, "-p", "source=real", "--out", out]
+        settings = os.environ | {"PYTHONPATH": str(root), "IDSLAB_THREADS": "1"}
+        runner = psutil.Popen(command, cwd=root, env=settings, stdout=subprocess.DEVNULL)
+        peak = kernel_peak(runner)
+        if runner.returncode:
+            sys.exit(f"{name} failed in {root}. Run it with `idslab run` to see why.")
+        (executed,) = Path(out).glob("*/*.ipynb")
+        cells = [x for x in read_notebook(executed).cells if x.cell_type == "code"]
+    seconds = [cell.metadata.papermill.duration for cell in cells]
+    return Cost(sum(seconds), max(seconds), peak)
+
+
+def in_all(costs: list[Cost]) -> Cost:
+    seconds, longest, peaks = zip(*costs, strict=True)
+    return Cost(sum(seconds), max(longest), max(peaks))
 
 
 def main() -> bool:
-    names = sys.argv[1:] or [lesson.name for lesson in numbered()]
-    (in_turn, kernels), fits = run(names, "--jobs", "1"), []
-    for name, (seconds, peak) in zip(names, kernels, strict=True):
-        most_seconds, most_memory = BUDGETS["companion" if "/" in name else "lesson"]
-        fits.append(seconds <= most_seconds and peak <= most_memory)
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", default=[lesson.name for lesson in numbered()])
+    parser.add_argument("--beside", type=Path, help="another checkout, to time in the same run")
+    given = parser.parse_args()
+    roots = [root.resolve() for root in (checkout(), given.beside) if root]
+    print("Seconds, the longest cell's seconds, and peak MB, in", " | ".join(map(str, roots)))
+    rows, fits = [], []
+    for name in given.names:
+        rows.append([run(name, root) for root in roots])  # in turn, so a slow spell hits both
+        most_seconds, most_memory = BUDGETS["companion" if "papers/" in name else "lesson"]
+        ours = rows[-1][0]
+        fits.append(ours.seconds <= most_seconds and ours.megabytes <= most_memory)
         verdict = "ok" if fits[-1] else "OVER BUDGET"
-        print(f"{name:28} {seconds:4.0f} s {peak:5.0f} MB  {verdict}", flush=True)
-    if len(names) > 1:
-        together, _ = run(names)
-        print(f"in turn {in_turn:.0f} s, on {usable_cpus()} CPUs {together:.0f} s")
-        print(f"ratio {in_turn / together:.2f}")
+        print(f"{name:28}", *rows[-1], verdict, sep=" | ", flush=True)
+    totals = [in_all(list(costs)) for costs in zip(*rows, strict=True)]
+    print(f"{'in all':28}", *totals, sep=" | ")
+    if given.beside:
+        ratios = [f"{theirs / ours:.2f}" for ours, theirs in zip(*totals, strict=True)]
+        print("The other checkout over this one:", *ratios)
     return all(fits)
 
 

@@ -22,6 +22,7 @@ FOLDER = ROOT / "notebooks"
 SOLVED = list(lessons.stored(solved=True).values())
 every_notebook = pytest.mark.parametrize("path", SOLVED, ids=lambda path: path.stem)
 LESSONS = sorted(FOLDER.glob("solutions/[0-9]*.ipynb"))
+LABS = sorted(FOLDER.glob("solutions/labs/*.ipynb"))
 every_lesson = pytest.mark.parametrize("path", LESSONS, ids=lambda path: path.stem)
 QUESTION = re.compile(
     r"\*\*(?P<number>\d)\.\*\* .+\?\n\n"
@@ -132,17 +133,30 @@ def test_neither_letter_nor_length_gives_the_right_choice_away():
         assert pd.Series(guesses).value_counts(normalize=True).max() < 0.5
 
 
-@every_lesson
+@pytest.mark.parametrize("path", LESSONS + LABS, ids=lambda path: path.stem)
 def test_a_written_answer_has_a_point_for_each_item_of_its_rubric(path):
     guide = (ROOT / "docs" / "instructors.md").read_text(encoding="utf-8")
     rubrics = guide.split("## Rubrics")[1].split("\n## ")[0]
-    rows = re.findall(rf"^\| {path.stem[:2]} \|(.+)\|$", rubrics, re.MULTILINE)
+    name = f"Lab {int(path.stem[3:5])}" if path in LABS else path.stem[:2]
+    rows = re.findall(rf"^\| {name} \|(.+)\|$", rubrics, re.MULTILINE)
     written = [
         cell.metadata["nbgrader"]["points"]
         for cell in lessons.read_notebook(path).cells
         if cell.cell_type == "markdown" and "nbgrader" in cell.metadata
     ]
     assert written == [len(row.split(";")) for row in rows]
+
+
+@pytest.mark.parametrize("path", LABS, ids=lambda path: path.stem)
+def test_a_lab_has_twenty_points_and_its_lesson_and_the_guide_lead_to_it(path):
+    cells = lessons.read_notebook(path).cells
+    assert sum(cell.metadata.get("nbgrader", {}).get("points", 0) for cell in cells) == 20
+    pages = [lessons.find(path.stem[3:5]).path, ROOT / "README.md", ROOT / "docs/instructors.md"]
+    for page in pages:
+        assert f"labs/{path.name})" in page.read_text(encoding="utf-8"), page
+    assert {lessons.find(name).name for name in (path.stem, f"Lab {int(path.stem[3:5])}")} == {
+        path.stem
+    }
 
 
 @pytest.fixture
