@@ -13,6 +13,8 @@ FEWEST_ABOVE = 3
 
 def smallest_budget(benign_rows: int, flows_a_day: float = 1e6) -> int:
     """Return the fewest false alarms a day that so many benign rows can support."""
+    if benign_rows < 1:
+        raise IdslabError("A budget needs benign rows. Check the name of the harmless class.")
     return math.ceil(FEWEST_ABOVE * flows_a_day / benign_rows)
 
 

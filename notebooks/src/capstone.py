@@ -20,8 +20,9 @@
 # that runs from a fresh kernel. Use only data that you have permission to use, and remember that
 # the output shows the names of its files, columns and classes.
 #
-# **You need** lessons [5](05_comparing_models.ipynb) and [6](06_auditing_a_result.ipynb). Labs 2
-# and 6 are good practice. **Time:** about a minute to run, and about two weeks to answer.
+# **You need** lessons [5](05_comparing_models.ipynb) and [6](06_auditing_a_result.ipynb). Labs
+# [2](labs/lab02_first_detector.ipynb) and [6](labs/lab06_audit_a_pipeline.ipynb) are good practice.
+# **Time:** about a minute to run, and about two weeks to answer.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -120,8 +121,9 @@ ax.set_xlim(0, 1)
 plt.show()
 
 # %% [markdown]
-# The audit can only point. Find out how each of those columns was measured, and drop any that says
-# who, when or with which tool, and not what happened.
+# The audit counts only the pool's rows. The other rows hold about three times as many of each
+# class. It can't tell whether a strong column is a shortcut. So find out how each of those columns
+# was measured, and drop any that says who, when or with which tool, and not what happened.
 
 # %%
 suspects = []  # Your choice: the names of the columns to drop
@@ -150,7 +152,8 @@ print(f"{len(pool):,} rows to choose with, {len(rest):,} to judge with")
 # ## 2. A neural network against the trees
 #
 # You now have two sets of rows, `pool` and `rest`. Each has `.features` and `.labels`. `harmless`
-# lists the harmless class.
+# lists the harmless class. Its name may not be `"Benign"`, as it was in lesson 6. So find its rows
+# with `labels.isin(harmless)`, and give every `idslab.Detector` the argument `benign=harmless`.
 #
 # **Tune.** Choose one of the course's three neural networks, and one tree ensemble. Give both the
 # same rows, the same inputs, and the same number of trials of a *hyperparameter*: a setting that
@@ -164,8 +167,8 @@ print(f"{len(pool):,} rows to choose with, {len(rest):,} to judge with")
 # <details><summary>Hint 1: a nudge</summary>
 #
 # Read "Rows for choosing, and rows for judging" in [lesson 5](05_comparing_models.ipynb). "The
-# contestants", just before it, shows how to enter each model. In lab 2 you chose such settings by
-# hand.
+# contestants", just before it, shows how to enter each model. In
+# [lab 2](labs/lab02_first_detector.ipynb) you chose such settings by hand.
 #
 # </details>
 #
@@ -308,16 +311,16 @@ else:
 
 # %% [markdown]
 # For each question, train a fresh copy of both detectors on the training side of `rest`. Then judge
-# them on the test side. Give every rate with the count of rows behind it.
-#
-# **A. Later flows.** Test on the latest flows of each class, by `times`. Draw each class's recall.
+# them on the test side. Give every rate with the count of rows behind it. Lessons 5 and 6 don't
+# call `idslab.split_by_time`, `idslab.split_by_recording` or `scores.wilson_interval`, which you
+# may want here. Read about each with `help`. These hints are for all three questions.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
 #
 # Read "Attacks will be new" in [lesson 6](06_auditing_a_result.ipynb). For C, read "Leave a network
-# out" in [lesson 14](14_the_next_network.ipynb). Lab 6 shows how a split can make a score too high.
-# These hints are for all three questions.
+# out" in [lesson 14](14_the_next_network.ipynb). [Lab 6](labs/lab06_audit_a_pipeline.ipynb) shows
+# how a split can make a score too high.
 #
 # </details>
 #
@@ -339,6 +342,9 @@ else:
 #    takes the number of alarms and the number of rows.
 #
 # </details>
+
+# %% [markdown]
+# **A. Later flows.** Test on the latest flows of each class, by `times`. Draw each class's recall.
 
 # %% answer="later"
 # Figure: The recall of each class on its latest flows, for both models.
@@ -427,13 +433,14 @@ with your_work():
 #
 # A few hundred benign rows can't place a threshold that only one flow in a thousand passes. If your
 # rows can't support your budget, say so, and use the smallest budget that they do support.
+# Lesson 6's functions assume a million flows a day, unless you give each of them `flows_a_day`.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
 #
 # Read "Attacks will be rare" in [lesson 6](06_auditing_a_result.ipynb). "From errors to alarms" in
-# [lesson 10](10_unseen_attacks.ipynb) writes out how a threshold is chosen. If you did lab 13, you
-# have kept to such a budget.
+# [lesson 10](10_unseen_attacks.ipynb) writes out how a threshold is chosen. If you did
+# [lab 13](labs/lab13_threat_hunt.ipynb), you have kept to such a budget.
 #
 # </details>
 #

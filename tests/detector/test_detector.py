@@ -132,6 +132,11 @@ def test_the_smallest_budget_is_nearly_kept(rows):
         threshold_within(draws[0], budget - 1, 1e6)
 
 
+def test_no_benign_rows_support_no_budget():
+    with pytest.raises(IdslabError, match="name of the harmless class"):
+        smallest_budget(np.int64(0))
+
+
 @pytest.mark.parametrize("model", [LogisticRegression(), KNeighborsClassifier()], ids=type)
 def test_a_repeated_row_counts_for_more_and_drowns_nothing(model):
     rng = np.random.default_rng(0)

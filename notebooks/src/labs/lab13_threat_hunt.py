@@ -50,6 +50,7 @@ LOGIN_PORTS = [21, 22, 23, 3389, 5900]  # FTP, SSH, Telnet, and two kinds of rem
 #
 # A row is one flow, and the rows are in order of time. Retries are already joined to their attempt,
 # as in the lesson. `port` is the destination's port. `answered` says whether any packet came back.
+# `protocol` is in small letters, such as `"tcp"` or `"udp"`.
 
 # %%
 flows_by_pair = day.groupby(PAIR).size().sort_values(ascending=False)
@@ -66,8 +67,8 @@ day.head()
 # - We gave it the addresses of a pair from this day. That pair has one to three harmless flows too.
 #   The real owners of those addresses had no part in any attack.
 # - If it is a beacon, we set its port to 443, where most web traffic goes.
-# - In all rows, we cut the times to milliseconds, and left out sizes, durations and source ports.
-#   Those differ between meters, so they could show which rows were moved.
+# - In all rows, we rounded the times down to milliseconds, and left out sizes, durations and source
+#   ports. Those differ between meters, so they could show which rows were moved.
 #
 # On practice data, everything is simulated, and the day lasts one hour.
 
@@ -87,8 +88,8 @@ plt.show()
 # pairs. One looks up names, and the other asks for the time.
 
 # %%
-# Figure: The gaps between the flows of two harmless pairs. Name look-ups have many different
-# gaps, and the time service keeps a beat for long periods.
+# Figure: The gaps between the flows of two harmless pairs. Name look-ups can have many different
+# gaps, and the time service keeps the same gap for long periods.
 services = {53: "looking up names (DNS)", 123: "asking the time (NTP)"}
 fig, axes = plt.subplots(1, 2, figsize=(9, 3), sharey=True)
 for ax, (port, service) in zip(axes, services.items(), strict=True):
@@ -99,8 +100,8 @@ axes[0].set_ylabel("gap since the last flow (s)")
 plt.show()
 
 # %% [markdown]
-# Points at one height show a steady beat. So harmless programs can be busy, and they can be
-# regular. You also know this about the office:
+# Points at one height show a *steady beat*: the same gap, again and again. So harmless programs can
+# be busy, and they can be regular. You also know this about the office:
 #
 # - Browsers open many connections within a second or two. Nearly all of them are answered.
 # - Update and chat programs call over TCP with a steady beat, every five minutes or more slowly.
@@ -121,7 +122,8 @@ plt.show()
 # type what you found by eye, as in `return "192.168.1.101", "203.0.113.9", "2024-03-04 09:30"`.
 #
 # The check demands the right pair. Your time must be within 10 minutes of one of the attack's first
-# ten flows.
+# ten flows. Each verdict also names two *baselines*, which are simple methods to compare with.
+# Stage 4 describes them.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -306,7 +308,7 @@ lab.check("rhythm", rhythm)
 #
 # Write `alarms(day)`. Return the pairs that your colleague should look into, as a list of
 # `(source, destination)`. The list may be empty. You may call your functions from stages 2 and 3,
-# or use any other method. There are two *baselines*, which are simple methods to compare with:
+# or use any other method. These are the two baselines:
 #
 # - The lazy baseline flags the two busiest pairs of each day.
 # - The good baseline flags a pair with 20 different ports, or with 8 flows to login ports. It
@@ -322,8 +324,10 @@ lab.check("rhythm", rhythm)
 # 3. In all, you catch **more attacks than the good baseline**.
 #
 # Try `alarms(day)` first. It should flag the pair from stage 1, and every other pair is a false
-# alarm. To try another kind of attack, make up its rows and add them to a copy of `day`. The check
-# calls your function up to 16 times, so leave out the small pairs before any slow loop.
+# alarm. Your day has only one kind of attack. To try another kind, invent its rows from the table
+# of kinds. `pd.date_range` makes their times, and `pd.concat` joins them to `day`. Sort the result
+# by time. The check calls your function up to 16 times, so leave out the small pairs before any
+# slow loop.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>

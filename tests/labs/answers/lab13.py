@@ -129,9 +129,29 @@ def swapped(day):
     return destination, source, time
 
 
-def a_day_late(day):
-    source, destination, time = typed_hunt(day)
-    return source, destination, pd.Timestamp(time) + pd.Timedelta(days=1)
+def with_time(change):
+    def answer(day):
+        source, destination, time = typed_hunt(day)
+        return source, destination, change(pd.Timestamp(time))
+
+    return answer
+
+
+def rounded_windows(day, seconds):
+    return grouper_windows(day.assign(time=day["time"].dt.round(f"{seconds}s")), seconds)
+
+
+def rhythm_with(gaps_of=lambda x: x.dt.total_seconds().dropna(), distance=abs):
+    def answer(day):
+        rows = []
+        for pair, times in day.groupby(PAIR)["time"]:
+            if len(times) >= 10:
+                gaps = gaps_of(times.diff())
+                on_beat = distance(gaps - gaps.median()) <= 0.2 * gaps.median()
+                rows.append((*pair, len(times), gaps.median(), on_beat.mean()))
+        return pd.DataFrame(rows, columns=[*PAIR, "flows", "gap", "steadiness"])
+
+    return answer
 
 
 def with_column(name, change):
@@ -177,9 +197,13 @@ WRONG = [
     ("hunt", "majority", lambda day: (*busiest(day, 1)[0], day["time"][0]), "is harmless"),
     ("hunt", "leak", lambda day: day[day["label"] != "Benign"], "KeyError"),
     ("hunt", "slip", swapped, "Swap the addresses"),
-    ("hunt", "slip", a_day_late, "didn't begin then"),
+    ("hunt", "slip", with_time(lambda x: x.replace(hour=23, minute=59)), "didn't begin then"),
+    ("hunt", "slip", with_time(lambda x: x + pd.Timedelta(days=1)), "both the date and the time"),
+    ("hunt", "slip", with_time(lambda x: f"{x:%H:%M}"), "both the date and the time"),
+    ("hunt", "slip", with_time(lambda x: f"{x:%d.%m.%Y %H:%M}"), "with the year first"),
     ("hunt", "slip", lambda day: (*typed_hunt(day)[:2], "soon"), "Return three things"),
-    ("windows", "constant", lambda day, seconds: grouper_windows(day, 600), "of 60 seconds"),
+    ("windows", "constant", lambda day, seconds: grouper_windows(day, 600), "Use `seconds`"),
+    ("windows", "slip", rounded_windows, "Round it down"),
     ("windows", "pasted", pasted_windows, "One that you lack"),
     ("windows", "kit", lambda day, seconds: idslab.recent(day), "kit's own"),
     ("windows", "slip", with_column("ports", lambda x: x["flows"]), "only once"),
@@ -195,7 +219,11 @@ WRONG = [
     ("rhythm", "constant", every_pair, "fewer than 10 flows"),
     ("rhythm", "slip", lambda day: looped_rhythm(day, centre=np.mean), "Take the median"),
     ("rhythm", "slip", lambda day: looped_rhythm(day, first_flow=1), "has no gap"),
-    ("rhythm", "slip", lambda day: looped_rhythm(day).assign(gap=pd.Timedelta(1)), "plain numbers"),
+    ("rhythm", "slip", lambda day: looped_rhythm(day).assign(gap=pd.Timedelta(1)), "total_seconds"),
+    ("rhythm", "slip", rhythm_with(lambda x: x.dt.total_seconds().fillna(0)), "has no gap"),
+    ("rhythm", "slip", rhythm_with(lambda x: x.dt.seconds.dropna()), "fractions of a second"),
+    ("rhythm", "slip", lambda day: looped_rhythm(day).query("flows > 10"), "10 flows too"),
+    ("rhythm", "slip", rhythm_with(distance=lambda x: x), "too short"),
     ("alarms", "majority", lambda day: [], "You catch 0 of"),
     ("alarms", "constant", lambda day: [("192.168.1.101", "203.0.113.9")], "has no flow"),
     ("alarms", "constant", lambda day: day, "over the budget"),

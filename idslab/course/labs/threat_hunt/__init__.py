@@ -50,12 +50,16 @@ class ThreatHuntLab(Lab):
             "flows, but an attack need not be busy. Compare the pairs by their ports, their "
             "share of answers and their gaps.",
         )
-        first_ten = own.times.head(10)
+        is_near = ((own.times.head(10) - time).abs() <= NEAR).any()
         expect(
-            ((first_ten - time).abs() <= NEAR).any(),
+            is_near or data.MIDNIGHT < time < data.MIDNIGHT + pd.Timedelta(days=1),
+            "That is the pair. Now give both the date and the time of day, with the year first, "
+            'as in "2024-03-04 09:30".',
+        )
+        expect(
+            is_near,
             "That is the pair, but the attack didn't begin then. The pair has a few harmless flows "
-            "too. Look at all its rows, and find where the repeated calls begin. Give the date "
-            "as well as the time.",
+            "too. Look at all its rows, and find where the repeated calls begin.",
         )
         what = f"{len(own.times)} flows, from {own.times.min():%H:%M:%S}"
         return f"That is the attack ({own.kind}): {what}. {_baselines_on(own)}"
@@ -70,7 +74,11 @@ class ThreatHuntLab(Lab):
                 flows=("port", "size"), ports=("port", "nunique"), unanswered=("unanswered", "sum")
             )
             found = as_table(window_counts(day, seconds), keys, list(wanted))
+            nearest = day.groupby([*PAIR, day["time"].dt.round(f"{seconds}s")]).size()
+            fixed = day.groupby([*PAIR, day["time"].dt.floor("600s")]).size()
             slips = [
+                ("rows", nearest, "You round each time to the nearest window. Round it down."),
+                ("rows", fixed, "Your windows are still 600 seconds long. Use `seconds`."),
                 ("ports", wanted["flows"], "Count each different port only once."),
                 ("unanswered", windows["unanswered"].mean(), "Give a count, and not a share."),
                 ("unanswered", windows["answered"].sum(), "You count the answered flows."),
@@ -79,12 +87,13 @@ class ThreatHuntLab(Lab):
             expect_equal(found, wanted, slips, f"With windows of {seconds} seconds, ")
         by_ports = _place(wanted["ports"].groupby(PAIR).max(), case.pair)
         return (
-            f"On another day, the most ports in one minute rank a scan number {by_ports}. "
-            + _baselines_on(case)
+            f"On another day, a scan is number {by_ports} among the pairs by its most ports in one "
+            f"minute. {_baselines_on(case)}"
         )
 
     def judge_rhythm(self, rhythm: Answer) -> str:
-        case = self._first_case("beacon")
+        # One pair has exactly 10 flows, so that "more than 10" fails on any data.
+        case = data.with_a_pair_of(10, self._first_case("beacon"))
         day = case.flows[case.flows.groupby(PAIR)["port"].transform("size") >= 10]
         pairs = [day["source"], day["destination"]]
         gaps = day.groupby(PAIR)["time"].diff().dt.total_seconds()
@@ -105,15 +114,21 @@ class ThreatHuntLab(Lab):
         is_close = found["steadiness"].between(low - 1e-6, high + 1e-6)
         found.loc[is_close, "steadiness"] = wanted["steadiness"]
         of_flows = wanted["steadiness"] * (wanted["flows"] - 1) / wanted["flows"]
+        one_sided = (gaps - usual <= 0.2 * usual)[gaps.notna()].groupby(pairs).mean()
+        no_gap = "A pair's first flow has no gap, so don't count it."
         slips = [
+            ("rows", wanted["flows"][wanted["flows"] > 10], "Keep the pairs with 10 flows too."),
             ("flows", wanted["flows"] - 1, "You count the gaps, which are one fewer."),
             ("gap", gaps.groupby(pairs).mean(), "That is the mean. Take the median."),
-            ("steadiness", of_flows, "A pair's first flow has no gap, so don't count it."),
+            ("gap", gaps.fillna(0).groupby(pairs).median(), no_gap),
+            ("gap", (gaps // 1).groupby(pairs).median(), "Keep the fractions of a second."),
+            ("steadiness", of_flows, no_gap),
+            ("steadiness", one_sided, "A gap can be too short, as well as too long."),
         ]
         expect_equal(found, wanted, slips, "On another day, ")
         return (
-            f"On another day, steadiness ranks a beacon number "
-            f"{_place(wanted['steadiness'], case.pair)} of {len(wanted)}. {_baselines_on(case)}"
+            f"On another day, a beacon is number {_place(wanted['steadiness'], case.pair)} of "
+            f"{len(wanted)} pairs by its steadiness. {_baselines_on(case)}"
         )
 
     def judge_alarms(self, alarms: Answer) -> str:
@@ -132,7 +147,11 @@ class ThreatHuntLab(Lab):
             "what the harmless pairs that it flags, or nearly flags, have in common.",
         )
         weak = [kind for kind in total if 2 * caught[kind] < total[kind]]
-        expect(not weak, f"{standing} You miss over half of: {', '.join(weak)}.")
+        expect(
+            not weak,
+            f"{standing} You miss over half of: {', '.join(weak)}. Make up such an attack from the "
+            "table of kinds, add it to your day, and see which step of your detector loses it.",
+        )
         expect(caught.total() > good.total(), f"{standing} Catch more than the good baseline.")
         return standing
 
@@ -194,4 +213,7 @@ def _place(values: pd.Series, pair: tuple[str, str]) -> int:
 def _baselines_on(case: AttackedDay) -> str:
     place = _place(case.flows.groupby(PAIR).size(), case.pair)
     result = "catches" if case.pair in good_baseline(case.flows) else "misses"
-    return f"The lazy baseline ranks it number {place}, and the good baseline {result} it."
+    return (
+        f"The lazy baseline counts only flows, and puts it in place {place}. "
+        f"The good baseline {result} it."
+    )

@@ -10,7 +10,8 @@ import pandas as pd
 from idslab.course.exercises import WrongAnswer, close, expect
 from idslab.course.labs.threat_hunt.data import PAIR
 
-Slip = tuple[str, pd.Series, str]  # a column, the values that one mistake would give, and its hint
+# A column, the values that one mistake would give it, and a hint. For "rows", the index counts.
+Slip = tuple[str, pd.Series, str]
 
 
 def as_finding(result: Any) -> tuple[tuple[str, str], pd.Timestamp]:
@@ -54,6 +55,8 @@ def as_table(result: Any, keys: list[str], columns: list[str]) -> pd.DataFrame:
         table["window"] = table["window"].dt.as_unit("us")
     table = table.set_index(keys)[columns]
     for name in columns:
+        is_duration = pd.api.types.is_timedelta64_dtype(table[name])
+        expect(not is_duration, f"`{name}` must hold plain numbers. Use `total_seconds()`.")
         is_number = pd.to_numeric(table[name].astype(object), errors="coerce").notna()
         expect((is_number | table[name].isna()).all(), f"`{name}` must hold plain numbers.")
     expect(table.index.is_unique, f"Give only one row for each {', '.join(keys)}.")
@@ -72,9 +75,11 @@ def expect_equal(found: pd.DataFrame, wanted: pd.DataFrame, slips: list[Slip], w
     """Fail at the first difference. Name a slip only if a whole column is what it would give."""
     missing, extra = wanted.index.difference(found.index), found.index.difference(wanted.index)
     if len(missing) > 0:
+        rows = set(found.index)
+        hints = [hint for x, values, hint in slips if x == "rows" and set(values.index) == rows]
         raise WrongAnswer(
             f"{when}you give {len(found):,} rows, and there should be {len(wanted):,}. "
-            f"One that you lack is {_named(missing[0])}."
+            + " ".join([f"One that you lack is {_named(missing[0])}.", *hints])
         )
     if len(extra) > 0:
         raise WrongAnswer(f"{when}you have a row too many: {_named(extra[0])}.")

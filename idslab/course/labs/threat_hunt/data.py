@@ -1,7 +1,7 @@
 """The days of lab 13: real harmless traffic, into which a recorded attack is moved."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from pathlib import Path
 
@@ -97,6 +97,14 @@ def moved(
     if kind == "beacon":  # a beacon can use any port, and its own would give it away
         piece = piece.assign(port=443)
     return AttackedDay(_in_time_order([day, piece]), kind, (source, destination), piece["time"])
+
+
+def with_a_pair_of(count: int, case: AttackedDay) -> AttackedDay:
+    """Shorten the smallest harmless pair that has `count` flows or more to exactly so many."""
+    by_pair = case.flows.groupby(PAIR)
+    sizes = by_pair.size().drop(case.pair)
+    surplus = by_pair.get_group(sizes[sizes >= count].idxmin()).index[count:]
+    return replace(case, flows=case.flows.drop(surplus).reset_index(drop=True))
 
 
 def _piece_of(
