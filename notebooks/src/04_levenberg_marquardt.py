@@ -154,15 +154,16 @@ def gradient_descent(w: np.ndarray, rate: float, steps: int) -> np.ndarray:
     return np.array(path)
 
 
+every_a, every_b = np.linspace(0, 7, 80), np.linspace(-0.3, 2.6, 80)
+heights = np.log10([[loss((a, b)) for a in every_a] for b in every_b])
+
+
 def draw(path: np.ndarray, title: str, ax: plt.Axes) -> None:
-    a, b = np.linspace(0, 7, 80), np.linspace(-0.3, 2.6, 80)
-    heights = np.log10([[loss((x, y)) for x in a] for y in b])
-    ax.contour(
-        a, b, heights, np.linspace(-1.5, 2, 15), colors="#BBB", linestyles="-", linewidths=0.7
-    )
+    levels = np.linspace(-1.5, 2, 15)
+    ax.contour(every_a, every_b, heights, levels, colors="#BBB", linestyles="-", linewidths=0.7)
     ax.plot(*path.T, "o-", ms=3, lw=1, color=plots.RED)
     ax.plot(*path[0], "s", 5, 0.8, "*", color="black", ms=8)
-    ax.set(title=title, xlabel="a", ylabel="b", xlim=a[[0, -1]], ylim=b[[0, -1]])
+    ax.set(title=title, xlabel="a", ylabel="b", xlim=every_a[[0, -1]], ylim=every_b[[0, -1]])
 
 
 # %%
@@ -580,22 +581,24 @@ plt.show()
 # trusted. The length of the gradient is less orderly: a long step can land lower down and yet on a
 # steeper slope.
 #
-# How does gradient descent fare with the same network and the same loss? We give it all the rows at
-# every step too, and a choice of three learning rates. **Guess first.** With ten times as many
-# steps as LM, will it catch up?
+# How does gradient descent fare with the same network and the same loss? We give it a choice of
+# three learning rates. To save time it has to fit only 5,000 of the rows, which is no harder, and
+# it uses them all at every step. **Guess first.** With ten times as many steps as LM, will it catch
+# up?
 
 # %%
-all_targets, x = np.eye(len(classes))[codes], with_ones(X_train)
+some = np.random.default_rng(seed).permutation(len(codes))[:5_000]
+all_targets, x = np.eye(len(classes))[codes[some]], with_ones(X_train[some])
 fig, ax = plt.subplots()
 for rate in [0.1, 0.5, 1.0]:
     W1, W2 = network.unpack(start_weights.copy())
     losses = []
     for _ in range(10 * steps):
-        h = np.tanh(x @ W1.T)
-        r = with_ones(h) @ W2.T - all_targets
+        h = with_ones(np.tanh(x @ W1.T))
+        r = h @ W2.T - all_targets
         losses.append(np.mean(r**2))
-        W1 -= rate * 2 / r.size * (r @ W2[:, :-1] * (1 - h**2)).T @ x
-        W2 -= rate * 2 / r.size * r.T @ with_ones(h)
+        W1 -= rate * 2 / r.size * ((r @ W2 * (1 - h**2))[:, :-1].T @ x)
+        W2 -= rate * 2 / r.size * (r.T @ h)
     ax.plot(losses, label=f"gradient descent, rate {rate}")
 ax.plot(history["loss"], "o-", ms=3, color="black", label="Levenberg-Marquardt")
 ax.set(title="The same network, two optimisers", xlabel="step", ylabel="training loss")

@@ -56,7 +56,8 @@ lesson = start(
 #
 # We train lesson 2's MLP, with quantile scaling, on the corrected CICIDS2017. It gets the columns
 # that our meter can measure, less the destination port, and raises the alarm above a score of one
-# half. Remembering lesson 9, we train several, each on its own split.
+# half. Remembering lesson 9, we train several, each on its own split. To save time we use larger
+# batches and a larger learning rate, which `anneal` lowers steadily to 0.
 
 # %%
 cic, paths = lesson.load("cicids2017-corrected"), lesson.captures()
@@ -68,8 +69,10 @@ sides = {s: idslab.split(features, labels, seed=s) for s in seeds}
 
 
 def fit(chosen: np.ndarray, s: int) -> idslab.Detector:
-    epochs = lesson.by_size(10, 20, 100)
-    model = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=s)
+    epochs = lesson.by_size(10, 12, 100)
+    model = idslab.LightweightMLPClassifier(
+        epochs=epochs, batch_size=256, learning_rate=0.01, anneal=True, random_state=s
+    )
     return idslab.Detector(model, scaling="quantile").fit(features[chosen], labels[chosen])
 
 

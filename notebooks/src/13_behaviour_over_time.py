@@ -492,8 +492,9 @@ def fit(name: str, left_out: str) -> nn.Module:
         model = nn.Sequential(GRU(), nn.Linear(HIDDEN, 1))
     else:
         model = nn.Sequential(nn.Linear(X[name].shape[1], 64), nn.ReLU(), nn.Linear(64, 1))
-    loss, optimiser = nn.BCEWithLogitsLoss(), adamw(model, learning_rate=0.01)
-    train(model, loss, X[name][rows], y[rows], epochs=12, optimiser=optimiser, anneal=True)
+    loss, optimiser = nn.BCEWithLogitsLoss(), adamw(model, learning_rate=0.05)
+    epochs, batch_size = lesson.by_size((12, 128), (8, 256), (12, 256))
+    train(model, loss, X[name][rows], y[rows], epochs, batch_size, optimiser, anneal=True)
     return model
 
 

@@ -175,7 +175,7 @@ lesson.check("networks.answered", answered)
 #
 # The detector is a small MLP. It sees a flow's size, duration and protocol, and the recent past of
 # its source, destination and pair. It sees no address or port. It learns from at most 500 flows of
-# each class in each recording, so that no flood drowns the rest.
+# each class in each recording, so that no flood drowns the rest. Each seed draws its own sample.
 
 # %% [markdown] slide="Eleven networks, one detector"
 # - Six infected devices (`iot-`).
@@ -197,19 +197,23 @@ def inputs(rows: pd.DataFrame) -> np.ndarray:
 
 # %%
 def capped(rows: pd.DataFrame, seed: int) -> pd.DataFrame:
-    shuffled = rows[["recording", "label"]].reset_index().sample(frac=1, random_state=seed)
+    shuffled = rows[["recording", "label"]].sample(frac=1, random_state=seed)
     chosen = shuffled.groupby(["recording", "label"]).head(lesson.by_size(60, 500, 5_000))
-    return rows.iloc[chosen.index]
+    return rows.loc[chosen.index]
+
+
+seeds = [seed + k for k in range(lesson.by_size(1, 3, 5))]
+samples = {s: capped(flows, s) for s in seeds}
 
 
 def learn(rows: pd.DataFrame, seed: int, forest: bool = False) -> Callable:
     """Train on some rows. Return a function that gives other rows a score from 0 to 1."""
-    some = capped(rows, seed)
-    model = LightweightMLPClassifier((64, 32), 12, batch_size=256, learning_rate=0.01, anneal=True)
+    epochs, batch_size = lesson.by_size((12, 256), (8, 512), (12, 512))
+    model = LightweightMLPClassifier((64, 32), epochs, batch_size, learning_rate=0.03, anneal=True)
     if forest:
         model = RandomForestClassifier(lesson.by_size(5, 30, 100))
     fitted = make_pipeline(StandardScaler(), model.set_params(random_state=seed))
-    fitted.fit(inputs(some), some["attack"])
+    fitted.fit(inputs(rows), rows["attack"])
     return lambda new: pd.Series(fitted.predict_proba(inputs(new))[:, 1], new.index)
 
 
@@ -221,7 +225,7 @@ def learn(rows: pd.DataFrame, seed: int, forest: bool = False) -> Callable:
 
 # %%
 def held_out_alarms(
-    groups: pd.Series, pool: pd.DataFrame = flows, forest: bool = False
+    groups: pd.Series, pool: pd.DataFrame = samples[seed], forest: bool = False
 ) -> pd.Series:
     """Flag each group's flows, having learnt from the rows of `pool` in the other groups."""
     found = []
@@ -346,7 +350,7 @@ lesson.check("networks.mean_false_rate", mean_false_rate)
 ends = flows.melt("recording", ["source", "destination"])
 own = ends.groupby("recording")["value"].agg(lambda addresses: addresses.mode()[0])
 from_outside = flows["source"] != flows["recording"].map(own)
-narrow = held_out_alarms(flows["recording"], pool=computers)
+narrow = held_out_alarms(flows["recording"], pool=capped(computers, seed))
 shortcuts = {"rule: begun\noutside": tally(from_outside), "MLP from\ncomputers": tally(narrow)}
 draw_rates(shortcuts, "What three similar networks teach")
 plt.show()
@@ -367,12 +371,11 @@ plt.show()
 # as a sensor that sees one direction would.
 
 # %%
-seeds = [seed + k for k in range(lesson.by_size(1, 3, 5))]
 server = flows[flows["recording"] == "dns-server"]
 one_way = idslab.recent(server.assign(packets_back=0, bytes_back=0))
-wide = [learn(flows.drop(server.index), s) for s in seeds]
+wide = [learn(samples[s].query("recording != 'dns-server'"), s) for s in seeds]
 flagged = {
-    "three computers": [(learn(computers, s)(server) > 0.5).mean() for s in seeds],
+    "three computers": [(learn(capped(computers, s), s)(server) > 0.5).mean() for s in seeds],
     "ten networks": [(score(server) > 0.5).mean() for score in wide],
     "ten networks,\nreplies hidden": [(score(one_way) > 0.5).mean() for score in wide],
 }
@@ -418,7 +421,7 @@ plt.show()
 # Figure: The MLP misses nearly all of the bot's flood, a class that the other ten networks barely
 # contain.
 hostile = bot[bot["attack"]]
-elsewhere = flows.drop(bot.index)["label"].value_counts()
+elsewhere = flows["label"].drop(bot.index).value_counts()
 caught = pd.DataFrame({"MLP": left_out, "forest": by_forest}).groupby(hostile["label"]).mean()
 here = hostile["label"].value_counts()
 caught.index = [f"{x}\n{here[x]:,} here, {elsewhere.get(x, 0):,} elsewhere" for x in caught.index]
@@ -492,20 +495,23 @@ plt.show()
 
 
 # %%
+captures = {s: capped(everything.drop(flows.index), s) for s in seeds}
+
+
 def repairs(name: str, seed: int) -> pd.DataFrame:
     """Return the alarms on one network's later flows, with a column for each repair."""
-    local, more = flows[flows["recording"] == name], capped(everything, seed)
-    more = more[more["recording"] != name]
-    others = more[more["recording"].isin(networks)]
+    local = flows[flows["recording"] == name]
+    others = samples[seed][samples[seed]["recording"] != name]
     now = local.loc[~local["attack"], "time"].median()
     earlier, later = local[local["time"] <= now], local[local["time"] > now]
     score = learn(others, seed)
     threshold = score(earlier[~earlier["attack"]]).quantile(0.99, interpolation="higher")
     fifty = earlier.sample(50, random_state=seed)
+    unrepaired = score(later)
     alarms = {
-        "no\nrepair": score(later) > 0.5,
-        "local\nthreshold": score(later) > threshold,
-        "more\nnetworks": learn(more, seed)(later) > 0.5,
+        "no\nrepair": unrepaired > 0.5,
+        "local\nthreshold": unrepaired > threshold,
+        "more\nnetworks": learn(pd.concat([others, captures[seed]]), seed)(later) > 0.5,
         "fifty\nlabels": learn(pd.concat([others] + [fifty] * 10), seed)(later) > 0.5,
     }
     return pd.DataFrame(alarms)

@@ -474,14 +474,17 @@ def dismissed(decoys: int) -> pd.DataFrame:
     return alarms[~alarms.groupby(PAIR)["hostile"].transform("any")]
 
 
+later = calls.tail(len(calls) // 2)
+kinds = {
+    "Calls home, answered": later.query("packets_back > 0"),
+    "Calls home, unanswered": later.query("packets_back == 0"),
+    "Harmless flows": tuesday.query("not hostile"),
+}
+
+
 def retrained(rows: pd.DataFrame, seed: int) -> dict[str, float]:
     """Train with some more rows, and return the share flagged of three kinds of Tuesday's flows."""
-    taught, later = learn(pd.concat([stock, rows]), seed), calls.tail(len(calls) // 2)
-    kinds = {
-        "Calls home, answered": later.query("packets_back > 0"),
-        "Calls home, unanswered": later.query("packets_back == 0"),
-        "Harmless flows": tuesday.query("not hostile"),
-    }
+    taught = learn(pd.concat([stock, rows]), seed)
     return {x: pd.Series(taught.alarm_scores(kinds[x]) > threshold).mean() for x in kinds}
 
 
