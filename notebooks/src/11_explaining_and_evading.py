@@ -384,8 +384,7 @@ lesson.record({f"flagged after {way.split()[0]} step": np.median(x) for way, x i
 #
 # Before we panic, let us read the rows that got through. A flow's features are all measured from
 # the same packets, so they obey some arithmetic. We write down four rules, with a little slack for
-# rounding. The table is for the first detector alone, which here is the easiest of the five to
-# fool.
+# rounding. The table is for the first detector alone.
 
 
 # %%

@@ -92,10 +92,8 @@ wanted = {
 
 
 def busiest_pairs(table: pd.DataFrame) -> dict[str, pd.DataFrame]:
-    return {
-        name: max((rows for _, rows in table.query(query).groupby(PAIR)), key=len)
-        for name, query in wanted.items()
-    }
+    by_pair = {name: table.query(query).groupby(PAIR) for name, query in wanted.items()}
+    return {name: found.get_group(found.size().idxmax()) for name, found in by_pair.items()}
 
 
 as_logged = busiest_pairs(logged)
@@ -443,6 +441,9 @@ lesson.check("behaviour.final_state", final_state)
 # %%
 def inputs_for(flows: pd.DataFrame, rows: pd.Index) -> dict[str, torch.Tensor]:
     """Return each contestant's inputs for some rows. Logarithms over 4 are mostly 0 to 2."""
+    pair = flows.groupby(PAIR).ngroup()
+    flows = flows[pair.isin(pair[rows])]  # other pairs are no part of their past
+    at = flows.index.get_indexer(rows)
     alone = np.c_[np.log1p(flows[SIZES]) / 4, flows["protocol"] == "tcp"]
     past = idslab.recent(flows)
     amounts = np.log1p(past[["pair_flows", "pair_ports", "pair_gap"]]) / 4
@@ -451,9 +452,9 @@ def inputs_for(flows: pd.DataFrame, rows: pd.Index) -> dict[str, torch.Tensor]:
     gap = by_pair["time"].diff().dt.total_seconds().fillna(SECONDS).clip(upper=SECONDS)
     new_port = by_pair["port"].diff().fillna(0) != 0
     steps = pd.DataFrame(np.c_[alone, np.log1p(gap) / 4, new_port, np.ones(len(flows))])
-    steps = steps.groupby(by_pair.ngroup())
-    last = np.stack([steps.shift(k, fill_value=0).loc[rows] for k in reversed(range(STEPS))], 1)
-    found = {"alone": alone[rows], "counts": counts[rows], "GRU": last}
+    steps = steps.groupby(by_pair.ngroup().to_numpy())
+    last = np.stack([steps.shift(k, fill_value=0).loc[at] for k in reversed(range(STEPS))], 1)
+    found = {"alone": alone[at], "counts": counts[at], "GRU": last}
     return {name: to_tensor(values) for name, values in found.items()}
 
 
@@ -498,10 +499,10 @@ def fit(name: str, left_out: str) -> nn.Module:
     return model
 
 
-def share_flagged(inputs: dict[str, torch.Tensor]) -> pd.DataFrame:
+def share_flagged(tested: pd.DataFrame, inputs: dict[str, torch.Tensor]) -> pd.DataFrame:
     """Score each group with the models that never saw it: a column for each contestant."""
     found = {name: {} for name in inputs}
-    for (hostile, group), rows in sample.groupby(["hostile", "group"]).indices.items():
+    for (hostile, group), rows in tested.groupby(["hostile", "group"]).indices.items():
         for name, values in inputs.items():
             alarms = models[name, group](values[rows]) > 0  # a logit of 0 is a score of one half
             found[name]["hostile" if hostile else "benign", group] = alarms.float().mean().item()
@@ -509,7 +510,7 @@ def share_flagged(inputs: dict[str, torch.Tensor]) -> pd.DataFrame:
 
 
 models = {(name, group): fit(name, group) for group in progress(groups, "Groups") for name in X}
-flagged = share_flagged(X)
+flagged = share_flagged(sample, X)
 
 # %%
 # Figure: On recordings left out of training, only the counts catch most password guessing, the GRU
@@ -531,14 +532,15 @@ plt.show()
 
 # %% [markdown]
 # Judged alone, a guess at a password or a call of the imitation beacon passes unnoticed. The counts
-# catch most of the guesses, and here nearly all of the calls, though that share varies widely with
-# the seed. The real malware (the `iot-` rows) is mostly caught without any memory, but then its
-# calls mostly went unanswered. A server that answered would take that clue away.
+# catch most of the guesses, and here nearly all of the calls. The real malware (the `iot-` rows) is
+# mostly caught without any memory, but then its calls mostly went unanswered. A server that
+# answered would take that clue away.
 #
-# The GRU wins on the fast scans. The counts miss most or all of those, perhaps because they trained
-# on slow ones. But the GRU misses most of the guessing and of `iot-34-1`, and many of the
-# computers' probes. We handed the counts the idea of rhythm, while the GRU must discover it from a
-# handful of attacks, which it could as well tell by their sizes. It also sees fewer flows.
+# The GRU wins on the fast scans. The counts miss most of those, perhaps because they trained on
+# slow ones. But the GRU misses most of the guessing. We handed the counts the idea of rhythm, while
+# the GRU must discover it from a handful of attacks, which it could as well tell by their sizes. It
+# also sees fewer flows. A memory can do harm, too: both catch less of `iot-34-1` than *Alone* does,
+# and with some seeds far fewer of the computers' probes.
 #
 # None of the three is fit for service: look at the false alarms. Repeating the small groups adds to
 # them, since their attacks resemble ordinary visits. (The false alarms on `iot-42-1` are mostly
@@ -618,7 +620,10 @@ def jittered(flows: pd.DataFrame, j: float) -> pd.DataFrame:
 
 
 jitters = lesson.by_size([0, 1], [0, 0.1, 0.25, 0.5, 1], [0, 0.1, 0.25, 0.5, 0.75, 1])
-shaken = {j: share_flagged(inputs_for(jittered(flows, j), sample["row"])) for j in jitters}
+attacks = sample[sample["hostile"]]
+shaken = {
+    j: share_flagged(attacks, inputs_for(jittered(flows, j), attacks["row"])) for j in jitters
+}
 shaken = pd.concat(shaken, names=["j", "side", "group"]).xs("hostile", level="side")
 
 # %%
@@ -641,10 +646,10 @@ plt.show()
 
 # %% [markdown]
 # Strong jitter takes away much of what the counts had won. The GRU loses nothing, but only because
-# it had hardly caught these three to begin with. (On the right, the beacon's line is at 0, hidden
-# under the line for SSH. The FTP line rises, but by only a few flows.) The other attacks are caught
-# much as before. Waiting differently doesn't change how many ports you try, or whether anyone
-# answers. The sturdiest clues are those that an attack can't do without.
+# it had hardly caught these three to begin with. (On the right, their lines lie near 0, and hide
+# one another.) The other attacks are caught much as before. Waiting differently doesn't change how
+# many ports you try, or whether anyone answers. The sturdiest clues are those that an attack can't
+# do without.
 #
 # ### Exercise 3: one long pause
 #
@@ -771,8 +776,8 @@ plt.show()
 # - A row is not an attempt. Zeek logged one beacon's retries as bursts, which hid its perfect beat.
 # - Regularity is a clue, and no proof. One real beacon was steadier than the time service, and the
 #   other was irregular.
-# - With so few attacks to learn from, a GRU did no better than the counts, except on fast scans.
-#   Ten groups of attacks are too few to rank the two.
+# - With so few attacks to learn from, a GRU clearly beat the counts only on fast scans. Ten groups
+#   of attacks are too few to rank the two.
 # - Jitter is nearly free, and strong jitter removes the clue of rhythm. It leaves the ports tried
 #   and the calls unanswered.
 # - Encryption leaves sizes and times in view. A DNS tunnel still got past both memories, by

@@ -62,17 +62,24 @@ plt.show()
 
 # %% [markdown]
 # The Stratosphere Laboratory in Prague ran real malware on a Raspberry Pi, recorded its traffic and
-# labelled the flows. We load all the kit's recordings, with the recent past of lesson 13, and look
-# at `iot-34-1`, a day with a kind of Mirai. The researchers started it themselves, so the first two
-# stages are missing. Here each row of a log counts as a flow again, as it does for a detector. Only
-# the recent past counts attempts.
+# labelled the flows. We load eleven of the kit's recordings, with the recent past of lesson 13, and
+# look at `iot-34-1`, a day with a kind of Mirai. The researchers started it themselves, so the
+# first two stages are missing. Here each row of a log counts as a flow again, as it does for a
+# detector. Only the recent past counts attempts.
 
 # %%
 files = catalogue.recordings()
 paths = lesson.recordings()
-everything = joined({name: labelled(paths[name], file.kind) for name, file in files.items()})
-everything = everything.dropna(subset="label").assign(attack=lambda x: x["label"] != "Benign")
-bot = everything[everything["recording"] == "iot-34-1"].sort_values("time")
+networks = [x for x in files if files[x].kind in ["device", "computer", "quiet", "server"]]
+
+
+def flows_of(names: list[str]) -> pd.DataFrame:
+    table = joined({name: labelled(paths[name], files[name].kind) for name in names})
+    return table.dropna(subset="label").assign(attack=lambda x: x["label"] != "Benign")
+
+
+flows = flows_of(networks)
+bot = flows[flows["recording"] == "iot-34-1"]
 
 # %%
 # Figure: The infected device makes web requests in its first minutes, calls its controller for
@@ -104,8 +111,8 @@ plt.show()
 # from the controller.
 
 # %%
-log = idslab.read(paths["iot-34-1"])
-line = log[(log["id.resp_p"] == 6667) & (log["resp_bytes"] > 0)].convert_dtypes().iloc[0]
+calls = idslab.read(paths["iot-34-1"]).query("`id.resp_p` == 6667 and resp_bytes > 0")
+line = calls.convert_dtypes().iloc[0]
 print(textwrap.fill("  ".join(f"{name}={value}" for name, value in line.fillna("-").items()), 90))
 
 # %% [markdown]
@@ -167,7 +174,7 @@ lesson.check("networks.answered", answered)
 # %% [markdown]
 # ## Ninety-nine per cent
 #
-# We take eleven recordings, and call each a network:
+# We call each of our eleven recordings a network:
 #
 # - six infected devices (`iot-`);
 # - three computers that are open to the internet, and probed from it all day;
@@ -184,14 +191,10 @@ lesson.check("networks.answered", answered)
 #
 # A small MLP sees each flow's size, duration, protocol and recent past, but no address or port.
 
+
 # %%
-kinds = everything["recording"].map({name: file.kind for name, file in files.items()})
-flows = everything[kinds.isin(["device", "computer", "quiet", "server"])]
-networks, computers = flows["recording"].unique(), everything[kinds == "computer"]
-
-
 def inputs(rows: pd.DataFrame) -> np.ndarray:
-    amounts = np.log1p(rows[["duration", *COUNTS, *GENERAL]])
+    amounts = np.log1p(rows[["duration", *COUNTS, *GENERAL]].to_numpy("float32"))
     return np.c_[amounts, rows["protocol"] == "tcp", rows["protocol"] == "udp"]
 
 
@@ -209,9 +212,9 @@ samples = {s: capped(flows, s) for s in seeds}
 def learn(rows: pd.DataFrame, seed: int, forest: bool = False) -> Callable:
     """Train on some rows. Return a function that gives other rows a score from 0 to 1."""
     epochs, batch_size = lesson.by_size((12, 256), (8, 512), (12, 512))
-    model = LightweightMLPClassifier((64, 32), epochs, batch_size, learning_rate=0.03, anneal=True)
+    model = LightweightMLPClassifier((32,), epochs, batch_size, learning_rate=0.05, anneal=True)
     if forest:
-        model = RandomForestClassifier(lesson.by_size(5, 30, 100))
+        model = RandomForestClassifier(lesson.by_size(5, 20, 100))
     fitted = make_pipeline(StandardScaler(), model.set_params(random_state=seed))
     fitted.fit(inputs(rows), rows["attack"])
     return lambda new: pd.Series(fitted.predict_proba(inputs(new))[:, 1], new.index)
@@ -295,7 +298,7 @@ plt.show()
 # %% [markdown]
 # Darker is worse, and on most networks little changes. But on `iot-34-1`, our bot, the MLP misses
 # most of the hostile flows, which sinks the accuracy. On `iot-42-1` both models flag about one
-# benign flow in three. Recall also falls on the four networks with under 30 hostile flows,
+# benign flow in three. Recall also falls on most of the four networks with under 30 hostile flows,
 # though so few say little.
 #
 # The package makes the same splits, for `idslab.compare`:
@@ -346,9 +349,10 @@ lesson.check("networks.mean_false_rate", mean_false_rate)
 
 # %%
 # Figure: A rule and an MLP that are almost perfect on all three computers both flag the server. On
-# the devices the rule catches nothing, and the MLP raises many false alarms.
-ends = flows.melt("recording", ["source", "destination"])
-own = ends.groupby("recording")["value"].agg(lambda addresses: addresses.mode()[0])
+# the devices the rule catches nothing, and the MLP is erratic.
+computers = flows[flows["recording"].isin([x for x in files if files[x].kind == "computer"])]
+ends = flows.groupby("recording")[["source", "destination"]]
+own = ends.apply(lambda addresses: addresses.stack().mode()[0])
 from_outside = flows["source"] != flows["recording"].map(own)
 narrow = held_out_alarms(flows["recording"], pool=capped(computers, seed))
 shortcuts = {"rule: begun\noutside": tally(from_outside), "MLP from\ncomputers": tally(narrow)}
@@ -356,19 +360,18 @@ draw_rates(shortcuts, "What three similar networks teach")
 plt.show()
 
 # %% [markdown]
-# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches much
-# on two devices and little on the others. On three it flags much of the harmless traffic too. Had
-# we owned only the three computers, leaving each out would have shown us nothing wrong. A test
-# can't expose a shortcut that all its networks share.
+# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches little
+# on most of them, and on several it flags more harmless traffic than our first detector did. Both
+# shares vary widely with the seed. Had we owned only the three computers, leaving each out would
+# have shown us nothing wrong. A test can't expose a shortcut that all its networks share.
 #
 # ### A busy server
 #
 # The worst false alarms in that figure are on the DNS server. Being called by strangers is its job.
 # The MLP never sees `local_orig`, but the recent past holds the same clue: how many different
 # sources have just called this destination? Our first detector, which learnt from ten networks,
-# flagged far less of the server's traffic, though the share varies widely with the seed. Was that
-# because the server *answers*? To find out, we hide its replies,
-# as a sensor that sees one direction would.
+# flagged far less of the server's traffic. Was that because the server *answers*? To find out, we
+# hide its replies, as a sensor that sees one direction would.
 
 # %%
 server = flows[flows["recording"] == "dns-server"]
@@ -420,10 +423,10 @@ plt.show()
 # %%
 # Figure: The MLP misses nearly all of the bot's flood, a class that the other ten networks barely
 # contain.
-hostile = bot[bot["attack"]]
+hostile = bot.loc[bot["attack"], "label"]
 elsewhere = flows["label"].drop(bot.index).value_counts()
-caught = pd.DataFrame({"MLP": left_out, "forest": by_forest}).groupby(hostile["label"]).mean()
-here = hostile["label"].value_counts()
+caught = pd.DataFrame({"MLP": left_out, "forest": by_forest}).groupby(hostile).mean()
+here = hostile.value_counts()
 caught.index = [f"{x}\n{here[x]:,} here, {elsewhere.get(x, 0):,} elsewhere" for x in caught.index]
 ax = caught.plot.barh(figsize=(8, 2.8), color=[plots.RED, plots.GREY], xlim=(0, 1))
 ax.set(title="iot-34-1, left out", xlabel="share caught", ylabel="class, and its flows")
@@ -493,9 +496,9 @@ plt.show()
 #
 # **Guess first.** Which repair will find the bot's flood? Could any make things worse?
 
-
 # %%
-captures = {s: capped(everything.drop(flows.index), s) for s in seeds}
+captures = flows_of([x for x in files if x not in networks])
+more = {s: capped(captures, s) for s in seeds}
 
 
 def repairs(name: str, seed: int) -> pd.DataFrame:
@@ -511,7 +514,7 @@ def repairs(name: str, seed: int) -> pd.DataFrame:
     alarms = {
         "no\nrepair": unrepaired > 0.5,
         "local\nthreshold": unrepaired > threshold,
-        "more\nnetworks": learn(pd.concat([others, captures[seed]]), seed)(later) > 0.5,
+        "more\nnetworks": learn(pd.concat([others, more[seed]]), seed)(later) > 0.5,
         "fifty\nlabels": learn(pd.concat([others] + [fifty] * 10), seed)(later) > 0.5,
     }
     return pd.DataFrame(alarms)
@@ -540,7 +543,7 @@ plt.show()
 #   nothing. On `iot-34-1` the "quiet" traffic includes calls to the controller's web server, so the
 #   threshold rises above them and we catch almost nothing.
 # - *More networks* bring floods to learn from, and the bot's recall rises to about 90% or more.
-#   But other networks can't teach what is ordinary on `iot-42-1`, so most of its false alarms stay.
+#   But other networks can't teach what is ordinary on `iot-42-1`, so over half its false alarms stay.
 #   On the DNS server, false alarms even rise.
 # - *Fifty labels* remove nearly all the false alarms on `iot-42-1`. But if the calls to port 4975
 #   were malware, we have just taught the detector to ignore it. And we still miss the bot's flood.

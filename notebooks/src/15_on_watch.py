@@ -29,6 +29,7 @@ import pandas as pd
 from IPython.display import HTML
 from matplotlib.ticker import PercentFormatter
 from scipy import stats
+from sklearn.base import clone
 
 import idslab
 from idslab.course.diagrams import watch
@@ -110,11 +111,9 @@ stock = joined({x: labelled(paths[x], files[x].kind) for x in others}).dropna(su
 stock = stock.sample(frac=1, random_state=seed).groupby(["recording", "label"])
 stock = stock.head(lesson.by_size(100, 300, 3000)).eval("hostile = label != 'Benign'")
 
-
-def learn(rows: pd.DataFrame, seed: int) -> idslab.Detector:
-    model = LightweightMLPClassifier((64, 32), 12, batch_size=256, learning_rate=0.01, anneal=True)
-    classes = np.where(rows["hostile"], "Attack", "Benign")
-    return idslab.Detector(model.set_params(random_state=seed)).fit(rows[INPUTS], classes)
+model = LightweightMLPClassifier((64, 32), 12, batch_size=256, learning_rate=0.01, anneal=True)
+trained = idslab.Detector(model.set_params(random_state=seed))
+trained.fit(stock[INPUTS], np.where(stock["hostile"], "Attack", "Benign"))
 
 
 def set_at(detector: idslab.Detector, threshold: float) -> idslab.Detector:
@@ -122,8 +121,6 @@ def set_at(detector: idslab.Detector, threshold: float) -> idslab.Detector:
     changed.threshold_ = threshold
     return changed
 
-
-trained = learn(stock, seed)
 
 # %% [markdown]
 # ## From alarms to events
@@ -462,7 +459,8 @@ plt.show()
 #
 # This is the poisoning of lesson 10, with you as its instrument. Our simulated decoys are copies of
 # the device's first calls home, and we test on the later half. The answer book plays the analyst,
-# and dismisses each pair that has no hostile alarm.
+# and dismisses each pair that has no hostile alarm. We keep the detector's scaling, and train its
+# network afresh.
 
 
 # %%
@@ -476,16 +474,17 @@ def dismissed(decoys: int) -> pd.DataFrame:
 
 later = calls.tail(len(calls) // 2)
 kinds = {
-    "Calls home, answered": later.query("packets_back > 0"),
-    "Calls home, unanswered": later.query("packets_back == 0"),
-    "Harmless flows": tuesday.query("not hostile"),
+    "Calls home, answered": detector.inputs(later.query("packets_back > 0")),
+    "Calls home, unanswered": detector.inputs(later.query("packets_back == 0")),
+    "Harmless flows": detector.inputs(tuesday.query("not hostile")),
 }
 
 
 def retrained(rows: pd.DataFrame, seed: int) -> dict[str, float]:
     """Train with some more rows, and return the share flagged of three kinds of Tuesday's flows."""
-    taught = learn(pd.concat([stock, rows]), seed)
-    return {x: pd.Series(taught.alarm_scores(kinds[x]) > threshold).mean() for x in kinds}
+    rows = pd.concat([stock, rows])
+    taught = clone(model).set_params(random_state=seed).fit(detector.inputs(rows), rows["hostile"])
+    return {x: (taught.predict_proba(kinds[x])[:, 1] > threshold).mean() for x in kinds}
 
 
 # %% [markdown]
