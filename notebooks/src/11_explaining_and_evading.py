@@ -273,11 +273,11 @@ plt.show()
 # scan's.
 
 # %% [markdown]
-# Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) counts
-# *against*. The longest bars make a sentence: *it fired because the packets came microseconds apart
-# and carried nothing*. The second reason is a fair account of a scan. The first should worry us.
-# This flow's only gap (`IAT`) is the time that the target took to answer. That measures the
-# laboratory's network, not the scanner.
+# Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) is not
+# among the main reasons for it. The longest bars make a sentence: *it fired because the packets
+# came microseconds apart and carried nothing*. The second reason is a fair account of a scan. The
+# first should worry us. This flow's only gap (`IAT`) is the time that the target took to answer.
+# That measures the laboratory's network, not the scanner.
 #
 # An attribution tells us what the *network* used, not what makes a flow hostile. It also depends on
 # the baseline, and no baseline is the true one, so try others before you quote it.
@@ -295,9 +295,9 @@ pd.Series(np.take(columns, leading)).value_counts().head().to_frame(
 # {table}
 
 # %% [markdown]
-# The mean gap usually leads, but not always. Now read the explanation as an attacker would. The
-# reply is not the sender's to choose. But a sender can fill its own packets, and make a long gap by
-# sending twice.
+# The mean gap leads most often, but far from always. Now read the explanation as an attacker would.
+# The reply is not the sender's to choose. But a sender can fill its own packets, and make a long
+# gap by sending twice.
 #
 # ## A threat model
 #
@@ -510,11 +510,11 @@ slider(
 # floods from most detectors.
 
 # %% [markdown]
-# These rows come from a meter, so packets could make them, and the detectors still fail. For most
-# of them *one byte* of padding hides nearly everything. A repeat after a second does the same. That
-# doubles the packets, but hardly slows the attack, since all the flows can wait at once. As in
-# lesson 9, each detector catches nearly all of a capture or nearly none, so our evidence is five
-# detectors, not a thousand flows.
+# These rows come from a meter, so packets could make them, and the detectors still fail. Just
+# *one byte* of padding hides nearly everything. A repeat after a second does the same. That doubles
+# the packets, but hardly slows the attack, since all the flows can wait at once. As in lesson 9,
+# each detector catches nearly all of a capture or nearly none, and may miss one even as recorded.
+# So our evidence is five detectors, not a thousand flows.
 
 # %%
 cheap = {"one byte": caught(1, 0), "one second": caught(0, 1)}

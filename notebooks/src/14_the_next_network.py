@@ -360,10 +360,10 @@ draw_rates(shortcuts, "What three similar networks teach")
 plt.show()
 
 # %% [markdown]
-# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches little
-# on most of them, and on several it flags more harmless traffic than our first detector did. Both
-# shares vary widely with the seed. Had we owned only the three computers, leaving each out would
-# have shown us nothing wrong. A test can't expose a shortcut that all its networks share.
+# The rule catches nothing on the devices, because a bot begins its own flows. The MLP catches
+# little on most of them, and on several it flags more harmless traffic than our first detector did.
+# Both shares vary widely with the seed. Had we owned only the three computers, leaving each out
+# would have shown us nothing wrong. A test can't expose a shortcut that all its networks share.
 #
 # ### A busy server
 #
@@ -543,8 +543,8 @@ plt.show()
 #   nothing. On `iot-34-1` the "quiet" traffic includes calls to the controller's web server, so the
 #   threshold rises above them and we catch almost nothing.
 # - *More networks* bring floods to learn from, and the bot's recall rises to about 90% or more.
-#   But other networks can't teach what is ordinary on `iot-42-1`, so over half its false alarms stay.
-#   On the DNS server, false alarms even rise.
+#   But other networks can't teach what is ordinary on `iot-42-1`, so over half of its false alarms
+#   stay. On the DNS server, false alarms even rise.
 # - *Fifty labels* remove nearly all the false alarms on `iot-42-1`. But if the calls to port 4975
 #   were malware, we have just taught the detector to ignore it. And we still miss the bot's flood.
 #   The flood came later, so none of the fifty flows is part of it.

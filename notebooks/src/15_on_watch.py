@@ -526,11 +526,11 @@ plt.show()
 # hide most of the answered calls home, unless each verdict's rows are limited.
 
 # %% [markdown]
-# With no decoys, retraining removes about a third of Tuesday's false alarms (right). It also loses
-# a few of the calls home, because a dismissal applies to every flow that looks like it. A hundred
-# decoys or more do real harm. How much depends on the seed, as the wide bands show, and five seeds
-# are too few to say which number of decoys is worst. In the worst runs, most of the answered calls
-# are missed (left), and those are the calls that can carry orders.
+# With no decoys, retraining removes a third or more of Tuesday's false alarms (right). It also
+# loses a few of the calls home, because a dismissal applies to every flow that looks like it. A
+# hundred decoys or more do real harm. How much depends on the seed, as the wide bands show, and
+# five seeds are too few to say which number of decoys is worst. In the worst runs, most of the
+# answered calls are missed (left), and those are the calls that can carry orders.
 #
 # Your verdict was *right*: the decoys harmed nobody. But the attacker chose what you would be right
 # about. The limit of five rows prevents most of the damage here, since all our decoys go to one
