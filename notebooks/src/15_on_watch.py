@@ -474,17 +474,20 @@ def dismissed(decoys: int) -> pd.DataFrame:
 
 later = calls.tail(len(calls) // 2)
 kinds = {
-    "Calls home, answered": detector.inputs(later.query("packets_back > 0")),
-    "Calls home, unanswered": detector.inputs(later.query("packets_back == 0")),
-    "Harmless flows": detector.inputs(tuesday.query("not hostile")),
+    "Calls home, answered": later.query("packets_back > 0"),
+    "Calls home, unanswered": later.query("packets_back == 0"),
+    "Harmless flows": tuesday.query("not hostile"),
 }
+tested = pd.concat(kinds, names=["kind"])
+scaled = detector.inputs(tested)
 
 
-def retrained(rows: pd.DataFrame, seed: int) -> dict[str, float]:
+def retrained(rows: pd.DataFrame, seed: int) -> pd.Series:
     """Train with some more rows, and return the share flagged of three kinds of Tuesday's flows."""
     rows = pd.concat([stock, rows])
     taught = clone(model).set_params(random_state=seed).fit(detector.inputs(rows), rows["hostile"])
-    return {x: (taught.predict_proba(kinds[x])[:, 1] > threshold).mean() for x in kinds}
+    alarms = pd.Series(taught.predict_proba(scaled)[:, 1] > threshold, tested.index)
+    return alarms.groupby("kind").mean().reindex(list(kinds))
 
 
 # %% [markdown]
