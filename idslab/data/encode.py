@@ -82,17 +82,16 @@ class Encoder(TransformerMixin, BaseEstimator):
         numbers, codes = np.split(compact.T, [len(self.medians_)])
         is_gap, medians = np.isnan(numbers), np.fromiter(self.medians_.values(), np.float32)
         with_gaps = set(self.with_gaps_)
-        parts = [
-            np.where(is_gap, medians[:, None], numbers),
-            is_gap[[x in with_gaps for x in self.medians_]],
-        ]
+        parts = [numbers, is_gap[[x in with_gaps for x in self.medians_]]]
         for row, known in zip(codes, self.categories_.values(), strict=True):
             if self.text == "codes":
                 parts.append(row[None])
             else:
                 parts.append(row == np.arange(len(known))[:, None])
         inputs = np.empty((sum(map(len, parts)), len(compact)), np.float32)
-        return np.concatenate(parts, out=inputs).T
+        np.concatenate(parts, out=inputs)
+        np.copyto(inputs[: len(numbers)], medians[:, None], where=is_gap)
+        return inputs.T
 
     def codes_of(self, column: pd.Series, name: str) -> np.ndarray:
         """Return each row's position among the known categories, or -1. Shape (rows,)."""

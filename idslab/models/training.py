@@ -70,10 +70,7 @@ def _batches(X: Tensor, targets: Tensor, size: int) -> Iterator[tuple[Tensor, Te
 
 
 def adamw(network: nn.Module, learning_rate: float = 0.003, weight_decay: float = 1e-4) -> AdamW:
-    """Return AdamW for a network's parameters.
-
-    Written out in lesson 2.
-    """
+    """Return AdamW for a network's parameters."""
     return AdamW(network.parameters(), learning_rate, weight_decay)
 
 

@@ -517,6 +517,9 @@ plt.show()
 # | [13. Behaviour over time](13_behaviour_over_time.ipynb) | What can't one flow show? |
 # | [14. The next network](14_the_next_network.ipynb) | It scores 99% here. What happens next door? |
 # | [15. On watch](15_on_watch.ipynb) | What does it take to run it for a day? |
+#
+# Lessons 1, 2, 3, 4, 6, 11 and 13 each have a *lab*, in the folder `labs`. A lesson shows you how
+# something works. In its lab you build that thing yourself, and checks tell you how well it works.
 
 # %% [markdown]
 # ## Three quick questions

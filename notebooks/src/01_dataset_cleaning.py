@@ -539,6 +539,8 @@ lesson.record({"rows_read": rows_read, "rows_kept": len(flows), "twin_share": ha
 # - Twins across a split reward memory, and a scaler fitted on all rows lets the test rows in.
 # - Rows read must equal rows kept plus rows dropped. If you can't show that, you don't yet know
 #   what your model was trained on.
+#
+# In [lab 1](labs/lab01_repair_a_table.ipynb) you repair a table that you have never seen.
 
 # %% [markdown]
 # ## Three quick questions

@@ -284,16 +284,17 @@ print(f"loss on this batch: {before.item():.3f} before the step, {after.item():.
 # **AdamW**, a refinement of gradient descent that averages recent gradients, gives each parameter a
 # step size of its own, and shrinks the weights very slightly (*weight decay*). The loop keeps its
 # shape.
-
+#
+# In a program of your own, make the optimiser with `torch.optim.AdamW(network.parameters(), lr)`.
+# Here we use the kit's `adamw`, which takes exactly the same steps and needs less memory.
 
 # %%
-def adamw(network: nn.Module) -> torch.optim.Optimizer:
-    return torch.optim.AdamW(network.parameters(), lr=learning_rate, weight_decay=1e-4)
+from idslab.models.training import adamw
 
 
 def first_epoch(network: nn.Module) -> list[float]:
     """Train a new network for one epoch, and return the loss of each step."""
-    optimiser, losses = adamw(network), []
+    optimiser, losses = adamw(network, learning_rate), []
     for batch in torch.randperm(len(y)).split(128):  # every row once, in a random order
         loss = cross_entropy(network(X[batch]), y[batch])  # how wrong are we?
         optimiser.zero_grad()  # forget the last batch's gradient
@@ -334,7 +335,7 @@ from idslab.models.training import train
 
 torch.manual_seed(seed)
 packaged = LightweightMLP(n_features, n_classes)
-train(packaged, cross_entropy, X, y, epochs=1, optimiser=adamw(packaged))
+train(packaged, cross_entropy, X, y, epochs=1, optimiser=adamw(packaged, learning_rate))
 
 for theirs, mine in zip(packaged.parameters(), ours.parameters(), strict=True):
     assert torch.allclose(theirs, mine, atol=1e-4), "Undo any change to MLP or to first_epoch."
@@ -617,6 +618,8 @@ by_class.agg(flows="size", lowest_score="min", median_score="median").round(3)
 # - With the paper's scaling, it falls short of the paper on our samples of newer traffic. On one of
 #   them, the choice of scaling is worth over ten points.
 # - What you keep is the detector: the network together with everything that prepares its inputs.
+#
+# In [lab 2](labs/lab02_first_detector.ipynb) you write and train a detector of your own.
 
 # %% [markdown]
 # ## Three quick questions

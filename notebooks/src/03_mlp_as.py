@@ -414,8 +414,7 @@ sides = [
 
 
 def measure(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> dict:
-    work = cost.network_cost(detector.model_.network_, detector.model_.n_features_in_)
-    return work | {"predicted": detector.predict(rows)}
+    return {"trained": detector.model_, "predicted": detector.predict(rows)}
 
 
 def trial(variant: str, epochs: int = n_epochs) -> pd.DataFrame:
@@ -437,7 +436,9 @@ contestants["MLP, 10 × epochs"] = long_plain
 runs = pd.concat(contestants, names=["model", "split"])
 
 # %% tags=["timings"]
-prices = runs[["training_seconds", "parameters", "MACs"]].groupby("model", sort=False).median()
+work = [cost.network_cost(x.network_, x.n_features_in_) for x in runs["trained"]]
+prices = runs[["training_seconds"]].join(pd.DataFrame(work, runs.index)[["parameters", "MACs"]])
+prices = prices.groupby("model", sort=False).median()
 prices.round(1).astype({"parameters": int, "MACs": int})
 
 # %% [markdown] slide="What each contestant costs"
@@ -572,6 +573,9 @@ lesson.beside_paper(pd.DataFrame(gains).dropna().round(3))
 #   plain MLP does about as well.
 # - Most of the gap at equal epochs comes from a class with seven test rows. Always ask for the
 #   counts.
+#
+# In [lab 3](labs/lab03_attention.ipynb) you build the attention yourself, and test whether it
+# helps.
 
 # %% [markdown]
 # ## Three quick questions

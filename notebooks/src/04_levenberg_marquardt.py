@@ -717,6 +717,9 @@ lesson.beside_paper(pd.Series(accuracies).to_frame("accuracy").round(3))
 #   of the number of weights.
 # - An optimiser can only find what the data allows. Conflicting labels cap every model on this file
 #   below the paper's figure.
+#
+# In [lab 4](labs/lab04_write_the_optimiser.ipynb) you write this optimiser for another neural
+# network.
 
 # %% [markdown]
 # ## Three quick questions

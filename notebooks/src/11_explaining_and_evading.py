@@ -618,6 +618,8 @@ lesson.check("explaining.still_caught", still_caught)
 #   We showed this for scans and SYN floods, the only attacks that we tried.
 #
 # [Lesson 13](13_behaviour_over_time.ipynb) measures what an attack can't do without.
+#
+# In [lab 11](labs/lab11_attack_and_defend.ipynb) you evade a detector, and then defend it.
 
 # %% [markdown]
 # ## Three quick questions

@@ -785,6 +785,8 @@ plt.show()
 #
 # Some networks got far more false alarms than others. [Lesson 14](14_the_next_network.ipynb) asks
 # why.
+#
+# In [lab 13](labs/lab13_threat_hunt.ipynb) you hunt for an attack in a quiet day.
 
 # %% [markdown]
 # ## Three quick questions

@@ -29,7 +29,6 @@ import pandas as pd
 from IPython.display import HTML
 from matplotlib.ticker import PercentFormatter
 from scipy import stats
-from sklearn.base import clone
 
 import idslab
 from idslab.course.diagrams import watch
@@ -111,9 +110,11 @@ stock = joined({x: labelled(paths[x], files[x].kind) for x in others}).dropna(su
 stock = stock.sample(frac=1, random_state=seed).groupby(["recording", "label"])
 stock = stock.head(lesson.by_size(100, 300, 3000)).eval("hostile = label != 'Benign'")
 
-model = LightweightMLPClassifier((64, 32), 12, batch_size=256, learning_rate=0.01, anneal=True)
-trained = idslab.Detector(model.set_params(random_state=seed))
-trained.fit(stock[INPUTS], np.where(stock["hostile"], "Attack", "Benign"))
+
+def learn(rows: pd.DataFrame, seed: int) -> idslab.Detector:
+    model = LightweightMLPClassifier((64, 32), 12, batch_size=256, learning_rate=0.01, anneal=True)
+    classes = np.where(rows["hostile"], "Attack", "Benign")
+    return idslab.Detector(model.set_params(random_state=seed)).fit(rows[INPUTS], classes)
 
 
 def set_at(detector: idslab.Detector, threshold: float) -> idslab.Detector:
@@ -121,6 +122,8 @@ def set_at(detector: idslab.Detector, threshold: float) -> idslab.Detector:
     changed.threshold_ = threshold
     return changed
 
+
+trained = learn(stock, seed)
 
 # %% [markdown]
 # ## From alarms to events
@@ -459,8 +462,7 @@ plt.show()
 #
 # This is the poisoning of lesson 10, with you as its instrument. Our simulated decoys are copies of
 # the device's first calls home, and we test on the later half. The answer book plays the analyst,
-# and dismisses each pair that has no hostile alarm. We keep the detector's scaling, and train its
-# network afresh.
+# and dismisses each pair that has no hostile alarm.
 
 
 # %%
@@ -472,22 +474,15 @@ def dismissed(decoys: int) -> pd.DataFrame:
     return alarms[~alarms.groupby(PAIR)["hostile"].transform("any")]
 
 
-later = calls.tail(len(calls) // 2)
-kinds = {
-    "Calls home, answered": later.query("packets_back > 0"),
-    "Calls home, unanswered": later.query("packets_back == 0"),
-    "Harmless flows": tuesday.query("not hostile"),
-}
-tested = pd.concat(kinds, names=["kind"])
-scaled = detector.inputs(tested)
-
-
-def retrained(rows: pd.DataFrame, seed: int) -> pd.Series:
+def retrained(rows: pd.DataFrame, seed: int) -> dict[str, float]:
     """Train with some more rows, and return the share flagged of three kinds of Tuesday's flows."""
-    rows = pd.concat([stock, rows])
-    taught = clone(model).set_params(random_state=seed).fit(detector.inputs(rows), rows["hostile"])
-    alarms = pd.Series(taught.predict_proba(scaled)[:, 1] > threshold, tested.index)
-    return alarms.groupby("kind").mean().reindex(list(kinds))
+    taught, later = learn(pd.concat([stock, rows]), seed), calls.tail(len(calls) // 2)
+    kinds = {
+        "Calls home, answered": later.query("packets_back > 0"),
+        "Calls home, unanswered": later.query("packets_back == 0"),
+        "Harmless flows": tuesday.query("not hostile"),
+    }
+    return {x: pd.Series(taught.alarm_scores(kinds[x]) > threshold).mean() for x in kinds}
 
 
 # %% [markdown]
@@ -529,11 +524,11 @@ plt.show()
 # hide most of the answered calls home, unless each verdict's rows are limited.
 
 # %% [markdown]
-# With no decoys, retraining removes a third or more of Tuesday's false alarms (right). It also
-# loses a few of the calls home, because a dismissal applies to every flow that looks like it. A
-# hundred decoys or more do real harm. How much depends on the seed, as the wide bands show, and
-# five seeds are too few to say which number of decoys is worst. In the worst runs, most of the
-# answered calls are missed (left), and those are the calls that can carry orders.
+# With no decoys, retraining removes about a third of Tuesday's false alarms (right). It also loses
+# a few of the calls home, because a dismissal applies to every flow that looks like it. A hundred
+# decoys or more do real harm. How much depends on the seed, as the wide bands show, and five seeds
+# are too few to say which number of decoys is worst. In the worst runs, most of the answered calls
+# are missed (left), and those are the calls that can carry orders.
 #
 # Your verdict was *right*: the decoys harmed nobody. But the attacker chose what you would be right
 # about. The limit of five rows prevents most of the damage here, since all our decoys go to one

@@ -243,23 +243,14 @@ def the_mlp(packaged, written):
     assert_same_module(written()(5, 3), packaged(5, 3), torch.randn(8, 5))
 
 
-@compares("adamw")
-def the_optimiser(packaged, written):
-    ours, x = nn.Linear(5, 3), torch.randn(8, 5)
-    theirs = deepcopy(ours)
-    optimisers = written(learning_rate=0.1)(ours), packaged(theirs, 0.1)
-    for network, optimiser in zip([ours, theirs], optimisers, strict=True):
-        for _ in range(3):
-            network(x).square().mean().backward()
-            optimiser.step()
-    assert_same_weights(ours, theirs)
-
-
 @compares("train")
 def one_epoch(packaged, written):
+    def torchs_own(network, rate):
+        return torch.optim.AdamW(network.parameters(), rate, weight_decay=1e-4)
+
     ours, X, y = nn.Linear(5, 3), torch.randn(384, 5), torch.randint(3, (384,))
     theirs = deepcopy(ours)
-    first_epoch = written("adamw", "cross_entropy", X=X, y=y, learning_rate=0.003)
+    first_epoch = written("cross_entropy", X=X, y=y, learning_rate=0.003, adamw=torchs_own)
     torch.manual_seed(1)
     each_step = first_epoch(ours)
     torch.manual_seed(1)
