@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from idslab.errors import IdslabError
 from idslab.models.balance import top_up
 from idslab.models.mlp import LightweightMLP, LightweightMLPClassifier
-from idslab.models.training import seeded, to_tensor
+from idslab.models.training import in_batches, seeded, to_tensor
 from idslab.models.validation import encode
 
 
@@ -52,8 +52,8 @@ def distil(
     """
     student = deepcopy(teacher).set_params(hidden=hidden, epochs=epochs, embedding_relu=True)
     inputs = to_tensor(teacher._checked(X))
-    with torch.no_grad():
-        targets = F.softmax(student.network_.cpu()(inputs) / temperature, dim=1)
+    logits = in_batches(student.network_.cpu(), inputs, 4 * teacher.batch_size)
+    targets = F.softmax(logits / temperature, dim=1)
     with seeded(_seed(teacher)):
         student.network_ = LightweightMLP(X.shape[1], len(teacher.classes_), hidden)
         student._train(F.cross_entropy, inputs, targets, epochs)

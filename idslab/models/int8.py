@@ -68,8 +68,7 @@ class Int8MLP:
 
     def predict(self, raw: Any) -> np.ndarray:
         """(rows, features) unscaled -> (rows,) class names."""
-        raw = self.in_order(raw)
-        blocks = np.split(raw, range(BLOCK, len(raw), BLOCK))
+        blocks = _blocks(self.in_order(raw))
         return np.asarray(self.classes[np.concatenate(list(map(self._codes, blocks)))])
 
     def _codes(self, raw: np.ndarray) -> np.ndarray:
@@ -105,15 +104,15 @@ def quantise(
             f"The model has {model.n_features_in_} inputs, but there are {widths[0]} names, "
             f"the scaler has {widths[1]} columns and X has {widths[2]}. They must all agree."
         )
-    layers, linear = [], model.network_.linear
-    x, input_step = np.asarray(X, dtype=float), np.full(X.shape[1], 1 / 255)
-    for layer in linear:
-        W, b = (tensor.detach().cpu().double().numpy() for tensor in (layer.weight, layer.bias))
-        x = np.maximum(x @ W.T + b, 0)
-        # Hidden units each spread their range over a byte. Outputs must share a scale to compare.
-        output_step = np.maximum(x.max(axis=0), 1e-3) / 255
-        if layer is linear[-1]:
-            output_step[:] = output_step.max()
+    floats = [
+        (x.weight.detach().cpu().double().numpy(), x.bias.detach().cpu().double().numpy())
+        for x in model.network_.linear
+    ]
+    # Hidden units each spread their range over a byte. Outputs must share a scale to compare.
+    output_steps = [np.maximum(largest, 1e-3) / 255 for largest in _largest_outputs(floats, X)]
+    output_steps[-1][:] = output_steps[-1].max()
+    layers, input_step = [], np.full(X.shape[1], 1 / 255)
+    for (W, b), output_step in zip(floats, output_steps, strict=True):
         W = W * input_step
         step = np.maximum.reduce([np.abs(W).max(axis=1) / 127, np.abs(b) / 2**30, 1e-12 + 0 * b])
         multipliers = np.minimum(np.round(step / output_step * 2**SHIFT), 2**31 - 1)
@@ -134,3 +133,19 @@ def quantise(
         list(feature_names),
         model.classes_,
     )
+
+
+def _largest_outputs(
+    layers: list[tuple[np.ndarray, np.ndarray]], X: np.ndarray
+) -> list[np.ndarray]:
+    """For each layer's weights and biases, return each unit's largest output on X: (outputs,)."""
+    largest = [np.zeros(len(b)) for _, b in layers]
+    for x in _blocks(np.asarray(X)):
+        for (W, b), so_far in zip(layers, largest, strict=True):
+            x = np.maximum(x @ W.T + b, 0)
+            np.maximum(so_far, x.max(axis=0), out=so_far)
+    return largest
+
+
+def _blocks(rows: np.ndarray) -> list[np.ndarray]:
+    return np.split(rows, range(BLOCK, len(rows), BLOCK))

@@ -31,14 +31,16 @@ from dataclasses import replace
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
 from sklearn.ensemble import RandomForestClassifier
 
 import idslab
 from idslab.course.lesson import start
 from idslab.course.sliders import slider
 from idslab.data.clean import fingerprints
-from idslab.data.prepare import TEST, TRAIN, VALIDATION, split
+from idslab.data.prepare import TEST, TRAIN, VALIDATION, prepare, split
 from idslab.evaluation import plots, probes, scores
+from idslab.progress import progress
 from idslab.thresholds import smallest_budget
 
 lesson = start(
@@ -66,13 +68,8 @@ X, families = flows.features, flows.labels
 y = families.where(families == "Benign", "Attack")
 sides = split(X, families, validation=0.2, seed=seed)
 
-
-def forest(trees: int) -> idslab.Detector:
-    model = RandomForestClassifier(lesson.by_size(10, trees, 100))
-    return idslab.Detector(model, scaling="minmax", text="codes")
-
-
-watchman = forest(100).set_params(model__random_state=seed)
+forest = RandomForestClassifier(lesson.by_size(10, 100, 100), random_state=seed)
+watchman = idslab.Detector(forest, scaling="minmax", text="codes")
 watchman.fit(X[sides == TRAIN], y[sides == TRAIN])
 on_test, is_attack = (
     watchman.alarm_scores(X[sides == TEST]),
@@ -296,33 +293,52 @@ pd.crosstab(families, np.where(left_out == TEST, "test rows", "training rows"), 
 
 # %% [markdown]
 # What one model does with something that it has never seen is partly luck. So we put the question
-# to a smaller, quicker forest and to the MLP of lesson 2, and train each several times.
-#
-# **Guess first.** At random, the forest flags nearly every attack. How much of a family will it
-# flag without having seen it?
+# to a forest and to the MLP of lesson 2, and train each several times. That is some forty models,
+# so we make them quick. The forest has ten trees. The MLP takes fewer and larger steps than in its
+# paper, and `anneal` lowers its learning rate steadily, so that it settles at the end.
 
 
 # %%
-def share_flagged(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> dict:
-    """Return the share of each class's test rows that is called an attack of any kind."""
-    return {"flagged": scores.flagged(detector, rows).groupby(truth).mean().reindex(attacks.index)}
-
-
-def ask(questions: list[np.ndarray]) -> pd.DataFrame:
-    """Return a row for each model and split, and a column for each family."""
-    results = idslab.compare(rivals, flows, questions, seed, measure=share_flagged)
-    return pd.DataFrame(list(results["flagged"]), results["detector"])
+def quick_mlp(rows: int) -> idslab.LightweightMLPClassifier:
+    if size == "paper":
+        return idslab.LightweightMLPClassifier()
+    epochs = max(4, min(50, 100_000 // rows))  # fewer rows need more
+    return idslab.LightweightMLPClassifier(
+        epochs=epochs, batch_size=256, learning_rate=0.02, anneal=True
+    )
 
 
 seeds = range(seed, seed + lesson.by_size(1, 3, 5))
 rivals = {
-    "forest": forest(20),
-    "MLP": idslab.LightweightMLPClassifier(epochs=lesson.by_size(5, 8, 100)),
+    "forest": RandomForestClassifier(lesson.by_size(10, 10, 100), max_samples=0.5),
+    "MLP": quick_mlp(len(X)),
 }
+
+
+def ask(questions: list[np.ndarray]) -> pd.DataFrame:
+    """Return the share of test rows flagged: a row for each model and split, a column a family."""
+    shares = []
+    for s, question in zip(seeds, questions, strict=True):
+        data = prepare(X, families, scaling="quantile", sides=question)
+        for name, rival in rivals.items():
+            model = clone(rival).set_params(random_state=s).fit(data.X_train, data.y_train)
+            flagged = pd.Series(model.predict(data.X_test) != "Benign", name=name)
+            shares.append(flagged.groupby(data.y_test).mean().reindex(attacks.index))
+    return pd.DataFrame(shares)
+
+
 seen = ask([split(X, families, seed=s) for s in seeds])
+
+# %% [markdown]
+# That was the usual question. Now we leave out each family in turn.
+#
+# **Guess first.** At random, the forest flags nearly every attack. How much of a family will it
+# flag without having seen it?
+
+# %%
 unseen = {
     name: ask([idslab.leave_out(X, families, name, seed=s) for s in seeds])[name]
-    for name in attacks.index
+    for name in progress(attacks.index, "Families")
     if len(attacks) > 1  # with its only family left out, a model would have no attack to learn
 }
 
@@ -434,7 +450,7 @@ else:
 # quantile scaling had gained.
 scrambled = suspect.features[best].sample(frac=1, random_state=seed).array
 versions = {"as it is": suspect.features, "scrambled": suspect.features.assign(**{best: scrambled})}
-mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(5, 100, 100))
+mlp = quick_mlp(len(suspect))
 same_splits = [split(suspect.features, suspect.labels, seed=s) for s in seeds]
 accuracy = {
     name: idslab.compare({"MLP": mlp}, replace(suspect, features=table), same_splits, seed)[

@@ -33,7 +33,7 @@ import torch
 import idslab
 from idslab.course.lesson import start
 from idslab.data.prepare import TEST, TRAIN, VALIDATION, prepare
-from idslab.evaluation import cost, plots, scores
+from idslab.evaluation import cost, plots
 
 lesson = start(
     uses=["nsl-kdd"],
@@ -50,15 +50,19 @@ lesson = start(
 #
 # We train the network of lesson 2 again. This time we have choices to make, so we keep validation
 # rows to make them with. The test rows wait until everything is settled.
+#
+# We shall train over a dozen networks, so on a large table we take fewer and larger steps than the
+# paper does. `anneal` lowers the learning rate steadily, so that the network settles at the end.
 
 # %% tags=["nbval-check-output"]
 flows = lesson.load(lesson.datasets[0], classes="lightweight-mlp")
-numbers = flows.features.select_dtypes("number").fillna(
-    0
-)  # text and gaps wait for the last section
+# Text and gaps wait for the last section.
+numbers = flows.features.select_dtypes("number").fillna(0)
 data = prepare(numbers, flows.labels, validation=0.15, seed=seed)
 epochs = lesson.by_size(40, max(15, min(100, 1_000_000 // len(flows))), 100)  # fewer rows need more
 full = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=seed)
+if size == "class" and len(flows) > 100_000:
+    full.set_params(epochs=8, batch_size=512, learning_rate=0.02, anneal=True)
 full.fit(data.X_train, data.y_train)
 print(f"{full.n_parameters_:,} parameters of 4 bytes each: {4 * full.n_parameters_ / 1000:.1f} kB")
 
@@ -109,7 +113,7 @@ def cut_smallest(share: float) -> idslab.LightweightMLPClassifier:
 
 def errors(model: idslab.LightweightMLPClassifier) -> float:
     """Return the percentage of validation rows that a model gets wrong."""
-    return 100 * (1 - model.score(data.X_validation, data.y_validation))
+    return 100 * np.mean(model.predict(data.X_validation) != data.y_validation)
 
 
 # %% [markdown]
@@ -223,7 +227,7 @@ for ax, temperature in zip(axes, [1, 2, 8], strict=True):
 
 # %% tags=["nbval-check-output"]
 from idslab.models.mlp import LightweightMLP
-from idslab.models.training import train
+from idslab.models.training import adamw, train
 
 
 def distil_by_hand(hidden: tuple, X: torch.Tensor, epochs: int, T: float) -> LightweightMLP:
@@ -231,7 +235,8 @@ def distil_by_hand(hidden: tuple, X: torch.Tensor, epochs: int, T: float) -> Lig
         targets = torch.softmax(full.network_(X) / T, dim=1)  # no label is used
     torch.manual_seed(seed)
     student = LightweightMLP(X.shape[1], targets.shape[1], hidden)
-    train(student, torch.nn.functional.cross_entropy, X, targets, epochs)
+    loss, optimiser = torch.nn.functional.cross_entropy, adamw(student, full.learning_rate)
+    train(student, loss, X, targets, epochs, full.batch_size, optimiser, anneal=full.anneal)
     for parameter in student.classify.parameters():
         parameter.data *= T
     return student
@@ -253,7 +258,7 @@ from sklearn.base import clone
 
 students, table = {}, {}
 for hidden in [(8, 8), (16, 8), (32, 16), (64, 32)]:
-    students[hidden] = distil(full, hidden, data.X_train, epochs, temperature=2)
+    students[hidden] = distil(full, hidden, data.X_train, full.epochs, temperature=2)
     control = clone(full).set_params(hidden=hidden).fit(data.X_train, data.y_train)
     table[str(hidden)] = {
         "kB": 4 * control.n_parameters_ / 1000,
@@ -453,13 +458,12 @@ else:
 
 # %%
 def measure(predicted: np.ndarray, n_bytes: float, seconds: float) -> dict:
-    recalls = scores.per_class(data.y_test, predicted)["recall"]
-    accuracy = np.mean(predicted == data.y_test)
+    is_right = pd.Series(predicted == data.y_test)
     return {
         "kB": n_bytes / 1000,
         "microseconds": 1e6 * seconds,
-        "accuracy": accuracy,
-        "worst recall": recalls.min(),
+        "accuracy": is_right.mean(),
+        "worst recall": is_right.groupby(data.y_test).mean().min(),
     }
 
 

@@ -254,16 +254,18 @@ lesson.check("packets.flow_numbers", flow_numbers)
 #
 # Now the detectors. We train a forest and the MLP of lesson 2 on ten splits of the corrected
 # CICIDS2017, with the columns that our meter can supply. They include the destination port, which
-# may flatter the scores at home.
+# may flatter the scores at home. To save time, the forest has only twenty trees, and the MLP takes
+# fewer and larger steps than in its paper. `anneal` lowers its learning rate as it goes.
 
 # %%
 corrected = lesson.load("cicids2017-corrected", max_rows=None)  # all the rows, at every size
 n_splits = lesson.by_size(5, 10, 10)
 columns = [name for name in flows["one-page"] if name in corrected.features]
-models = {
-    "forest": RandomForestClassifier(lesson.by_size(5, 50, 100)),
-    "MLP": idslab.LightweightMLPClassifier(epochs=lesson.by_size(1, 15, 100)),
-}
+forest = RandomForestClassifier(lesson.by_size(5, 20, 100))
+mlp = idslab.LightweightMLPClassifier()
+if size != "paper":
+    mlp.set_params(epochs=lesson.by_size(1, 5, 5), batch_size=512, learning_rate=0.02, anneal=True)
+models = {"forest": idslab.Detector(forest, scaling="minmax"), "MLP": mlp}
 
 
 def train_all(features: pd.DataFrame) -> pd.DataFrame:
@@ -349,14 +351,19 @@ plt.show()
 
 # %%
 attacks = {name: table for name, table in flows.items() if name not in ordinary}
+outside = {"ordinary": all_ordinary, **attacks}
+repeats = {name: table[columns].value_counts() for name, table in outside.items()}
+distinct = {name: copies.index.to_frame(index=False) for name, copies in repeats.items()}
+
+
+def share_flagged(detector: idslab.Detector, name: str) -> float:
+    """Ask about each distinct row once, and count the answer as often as that row occurs."""
+    return np.average(flagged(detector, distinct[name]), weights=repeats[name])
 
 
 def abroad(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each model, add the share of each capture's flows that each of its detectors flags."""
-    tables = {"ordinary": all_ordinary, **attacks}
-    shares = [
-        {name: flagged(d, x).mean() for name, x in tables.items()} for d in results["trained"]
-    ]
+    shares = [{name: share_flagged(d, name) for name in outside} for d in results["trained"]]
     return dict(list(results.join(pd.DataFrame(shares)).groupby("detector", sort=False)))
 
 
@@ -375,9 +382,8 @@ if not missed:
 # without the columns of zeros.
 
 # %%
-repeats = {name: table[columns].value_counts() for name, table in attacks.items()}
-typical = pd.DataFrame({name: rows.index[0] for name, rows in repeats.items()}, columns).T
-typical.loc[:, typical.any()].astype(int).assign(copies=[x.iloc[0] for x in repeats.values()])
+typical = pd.DataFrame([repeats[name].index[0] for name in attacks], list(attacks), columns)
+typical.loc[:, typical.any()].astype(int).assign(copies=[repeats[name].max() for name in attacks])
 
 # %% [markdown] slide="To the detector, a flood is one row"
 # Each attack's commonest row, and its copies. A flood asks one question, so count captures and

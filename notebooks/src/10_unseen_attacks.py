@@ -40,7 +40,7 @@ from idslab.course.diagrams.shares import draw_families
 from idslab.course.lesson import start
 from idslab.data.prepare import TEST, TRAIN, VALIDATION, make_preprocessor
 from idslab.evaluation import plots
-from idslab.models.training import to_tensor, train
+from idslab.models.training import adamw, to_tensor, train
 from idslab.progress import progress
 
 lesson = start(
@@ -160,14 +160,17 @@ class Autoencoder(nn.Module):
 
 # %% [markdown]
 # The training loop is that of lesson 2. Only its arguments change: the loss is the mean squared
-# error, and the rows are their own targets.
+# error, and the rows are their own targets. To save time we begin with a high learning rate, and
+# `anneal` lowers it steadily, so that the network settles at the end.
 
 
 # %%
 def fit_autoencoder(X: np.ndarray, seed: int) -> Autoencoder:
     torch.manual_seed(seed)
     model, rows = Autoencoder(X.shape[1], bottleneck), to_tensor(X)
-    train(model, nn.functional.mse_loss, rows, targets=rows, epochs=max(20, 20_000 // len(X)))
+    epochs = max(10, min(100, 60_000 // len(X)))  # fewer rows need more
+    loss, optimiser = nn.functional.mse_loss, adamw(model, learning_rate=0.01)
+    train(model, loss, rows, targets=rows, epochs=epochs, optimiser=optimiser, anneal=True)
     return model
 
 
@@ -320,44 +323,69 @@ def anomaly_scores(training: pd.DataFrame, rows: pd.DataFrame, seed: int) -> pd.
     return pd.DataFrame(found, rows.index)
 
 
-def forest_scores(X: pd.DataFrame, is_attack: pd.Series, seen: pd.Series, seed: int) -> np.ndarray:
-    """Learn from the rows that are `seen`, with their labels, and score all the rows."""
-    forest = RandomForestClassifier(lesson.by_size(5, 50, 100), random_state=seed)
-    detector = idslab.Detector(forest, "minmax", "codes").fit(X[seen], is_attack[seen])
-    return detector.predict_proba(X)[:, 1]
+def forest_scores(
+    training: pd.DataFrame, is_attack: pd.Series, rows: pd.DataFrame, seed: int
+) -> np.ndarray:
+    """Learn from rows with their labels, and score some others."""
+    share = min(1.0, 3_000 / len(training))  # to save time, each tree sees at most 3,000 rows
+    forest = RandomForestClassifier(
+        lesson.by_size(5, 30, 100), max_samples=share, random_state=seed
+    )
+    encoder = make_preprocessor(len(training), text="codes")
+    forest.fit(encoder.fit_transform(training), is_attack)
+    return forest.predict_proba(encoder.transform(rows))[:, 1]
 
 
 # %% [markdown]
 # No contestant trains on the family that it is tested on, so every row of that family can be a test
-# row. We repeat everything on three splits, and on newer traffic too. We also count the alarms on
-# benign *test* rows, to see whether the allowance was kept.
-#
-# **Guess first.** Which of the three will find the most?
+# row. We repeat everything on three splits, and on newer traffic too. The two anomaly detectors
+# never learn from attacks, so one fit on each split serves for all the families.
 
 # %%
 seeds = range(seed, seed + lesson.by_size(1, 3, 5))
 
 
-def contest(X: pd.DataFrame, y: pd.Series) -> pd.DataFrame:
-    """Return the share flagged, with a row for each class and split, and a column a detector."""
-    shares, is_benign = {}, y == "Benign"
-    for s in progress(seeds, "Splits"):
-        side = idslab.split(X, y, validation=0.2, seed=s)
-        found, false = anomaly_scores(X[is_benign & (side == TRAIN)], X, s), []
-        for family in y.value_counts().index.drop("Benign")[:8]:
-            seen = idslab.leave_out(X, y, family, validation=0.2, seed=s) == TRAIN
-            if not is_benign[seen].all():  # with only one family, it would have no attack to learn
-                found["left-out forest"] = forest_scores(X, ~is_benign, seen, s)
-            alarm = found > found[is_benign & (side == VALIDATION)].apply(threshold_for)
-            shares[family, s] = alarm[y == family].mean()
-            false.append(alarm[is_benign & (side == TEST)].mean())
-        shares["Benign", s] = pd.DataFrame(false).mean()
-    return pd.DataFrame(shares).T
+def score_split(X: pd.DataFrame, y: pd.Series, seed: int) -> tuple[pd.DataFrame, pd.Series]:
+    """Learn from the benign training rows. Return the other rows' scores, and every row's side."""
+    side = pd.Series(idslab.split(X, y, validation=0.2, seed=seed), X.index)
+    is_known = (y == "Benign") & (side == TRAIN)
+    return anomaly_scores(X[is_known], X[~is_known], seed), side
 
 
 tables = {lesson.title(lesson.datasets[0]): (features, labels)}
 tables |= {lesson.title(what): load(what) for what in lesson.datasets[1:]}
-results = {title: contest(*table) for title, table in tables.items()}
+scored = {
+    title: {s: score_split(X, y, s) for s in progress(seeds, "Splits")}
+    for title, (X, y) in tables.items()
+}
+
+# %% [markdown]
+# The forest must learn afresh for each family. We also count the alarms on benign *test* rows, to
+# see whether the allowance was kept.
+#
+# **Guess first.** Which of the three will find the most?
+
+
+# %%
+def contest(X: pd.DataFrame, y: pd.Series, splits: dict) -> pd.DataFrame:
+    """Return the share flagged, with a row for each class and split, and a column a detector."""
+    shares, is_benign = {}, y == "Benign"
+    for s, (anomalies, side) in progress(splits.items(), "Splits"):
+        false = []
+        for family in y.value_counts().index.drop("Benign")[:8]:
+            seen = idslab.leave_out(X, y, family, validation=0.2, seed=s) == TRAIN
+            rows = X[(y == family) | (is_benign & (side != TRAIN))]
+            found = anomalies.loc[rows.index]
+            if not is_benign[seen].all():  # with only one family, it would have no attack to learn
+                found["left-out forest"] = forest_scores(X[seen], ~is_benign[seen], rows, s)
+            alarm = found > found.loc[is_benign & (side == VALIDATION)].apply(threshold_for)
+            shares[family, s] = alarm.loc[y == family].mean()
+            false.append(alarm.loc[is_benign & (side == TEST)].mean())
+        shares["Benign", s] = pd.DataFrame(false).mean()
+    return pd.DataFrame(shares).T
+
+
+results = {title: contest(X, y, scored[title]) for title, (X, y) in tables.items()}
 
 # %%
 draw_families(results, {title: y.value_counts() for title, (_, y) in tables.items()})
@@ -415,13 +443,12 @@ spread.set_axis([f"{a}: {b}" for a, b in spread.index]).round(2)
 # **Guess first.** Our autoencoder's area is above 0.9. How much will it catch at 1% false alarms?
 
 # %%
-X_last, y_last = list(tables.values())[-1]
+last = list(tables)[-1]
+_, y_last = tables[last]
 fig, (left, right) = plt.subplots(1, 2, figsize=(9.5, 3.5), sharey=True)
 areas = []
-for s in seeds:
-    side = idslab.split(X_last, y_last, validation=0.2, seed=s)
-    benign_training = X_last[(y_last == "Benign") & (side == TRAIN)]
-    on_test = anomaly_scores(benign_training, X_last[side == TEST], s)["autoencoder"]
+for anomalies, side in scored[last].values():
+    on_test = anomalies.loc[side == TEST, "autoencoder"]
     false_rate, caught, _ = roc_curve(y_last[side == TEST] != "Benign", on_test)
     areas.append(auc(false_rate, caught))
     said = f"area {areas[-1]:.2f}, and recall {caught[false_rate <= 0.01].max():.0%} at the line"
@@ -487,15 +514,17 @@ lesson.check("unseen.roc_area", roc_area)
 # **Guess first.** How many hidden floods will it take, among about 9,000 training rows?
 
 # %%
-recalls = {}
-for s in progress(seeds, "Splits"):
-    again = idslab.split(features, labels, validation=0.2, seed=s)
-    clean, floods = labels == "Benign", labels == commonest
-    to_hide = features[floods & (again == TRAIN)].sample(frac=1, random_state=s)
-    for hidden in (to_hide.head(n) for n in [0, 10, 100]):
-        found = anomaly_scores(pd.concat([features[clean & (again == TRAIN)], hidden]), features, s)
-        alarm = found > found[clean & (again == VALIDATION)].apply(threshold_for)
-        recalls[f"{len(hidden)} hidden", s] = alarm[floods & (again == TEST)].mean()
+recalls, clean, floods = {}, labels == "Benign", labels == commonest
+for s, (unpoisoned, side) in progress(scored[lesson.title(lesson.datasets[0])].items(), "Splits"):
+    to_hide = features[floods & (side == TRAIN)].sample(frac=1, random_state=s)
+    for_threshold, for_recall = clean & (side == VALIDATION), floods & (side == TEST)
+    doses = {0: unpoisoned}
+    for hidden in [to_hide.head(10), to_hide.head(100)]:
+        training = pd.concat([features[clean & (side == TRAIN)], hidden])
+        doses[len(hidden)] = anomaly_scores(training, features[for_threshold | for_recall], s)
+    for n, found in doses.items():
+        alarm = found > found.loc[for_threshold].apply(threshold_for)
+        recalls[f"{n} hidden", s] = alarm.loc[for_recall].mean()
 
 fig, axes = plt.subplots(1, 2, figsize=(9, 2.4), sharex=True, sharey=True)
 for ax, (name, column) in zip(axes, pd.DataFrame(recalls).T.items(), strict=True):
