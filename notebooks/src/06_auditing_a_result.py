@@ -294,8 +294,9 @@ pd.crosstab(families, np.where(left_out == TEST, "test rows", "training rows"), 
 # %% [markdown]
 # What one model does with something that it has never seen is partly luck. So we put the question
 # to a forest and to the MLP of lesson 2, and train each several times. That is some forty models,
-# so we make them quick. The forest has ten trees. The MLP takes fewer and larger steps than in its
-# paper, and `anneal` lowers its learning rate steadily, so that it settles at the end.
+# so we make them quick. The forest has ten trees, each grown on a quarter of the rows. The MLP
+# takes fewer and larger steps than in its paper, and `anneal` lowers its learning rate steadily, so
+# that it settles at the end.
 
 
 # %%
@@ -309,10 +310,8 @@ def quick_mlp(rows: int) -> idslab.LightweightMLPClassifier:
 
 
 seeds = range(seed, seed + lesson.by_size(1, 3, 5))
-rivals = {
-    "forest": RandomForestClassifier(lesson.by_size(10, 10, 100), max_samples=0.5),
-    "MLP": quick_mlp(len(X)),
-}
+trees, share = lesson.by_size((10, None), (10, 0.25), (100, None))
+rivals = {"forest": RandomForestClassifier(trees, max_samples=share), "MLP": quick_mlp(len(X))}
 
 
 def ask(questions: list[np.ndarray]) -> pd.DataFrame:

@@ -591,7 +591,7 @@ lesson.record(
 from idslab.export import DeviceModel
 
 places = {side: np.flatnonzero(data.sides == side) for side in (TRAIN, VALIDATION, TEST)}
-places[TRAIN] = places[TRAIN][:: 1 + len(places[TRAIN]) // 30_000]  # 30,000 rows are plenty
+places[TRAIN] = places[TRAIN][:: 1 + len(places[TRAIN]) // 15_000]  # 15,000 rows are plenty
 rows = {side: flows.features.iloc[at] for side, at in places.items()}
 labels = {side: flows.labels.iloc[at] for side, at in places.items()}
 detector = idslab.Detector(

@@ -264,7 +264,7 @@ columns = [name for name in flows["one-page"] if name in corrected.features]
 forest = RandomForestClassifier(lesson.by_size(5, 20, 100))
 mlp = idslab.LightweightMLPClassifier()
 if size != "paper":
-    mlp.set_params(epochs=lesson.by_size(1, 5, 5), batch_size=512, learning_rate=0.02, anneal=True)
+    mlp.set_params(epochs=lesson.by_size(1, 4, 4), batch_size=256, learning_rate=0.02, anneal=True)
 models = {"forest": idslab.Detector(forest, scaling="minmax"), "MLP": mlp}
 
 

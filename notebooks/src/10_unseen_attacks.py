@@ -57,9 +57,9 @@ lesson = start(
 # %% [markdown]
 # ## Only benign rows
 #
-# We begin with NSL-KDD, and keep at most 3,000 rows of each attack family. The detector learns from
-# benign training rows, and its threshold comes from benign validation rows. Attacks serve only to
-# judge it.
+# We begin with NSL-KDD, and keep at most 10,000 benign rows, and 3,000 of each attack family. The
+# detector learns from benign training rows, and its threshold comes from benign validation rows.
+# Attacks serve only to judge it.
 #
 # With no labels to say which columns matter, the scaling decides what counts as far from ordinary.
 # Quantile scaling won't do: it turns every value beyond the largest it has seen into 1, and those
@@ -85,7 +85,8 @@ def load(what: object) -> tuple[pd.DataFrame, pd.Series]:
     table = flows.features.drop(columns="Dst Port", errors="ignore")
     rows = pd.concat([table, flows.labels], axis=1).drop_duplicates()
     families = rows.iloc[:, -1].sample(frac=1, random_state=seed)
-    families = families[(families.groupby(families).cumcount() < 3_000) | (families == "Benign")]
+    most = np.where(families == "Benign", lesson.by_size(10_000, 10_000, np.inf), 3_000)
+    families = families[families.groupby(families).cumcount() < most]
     return table.loc[families.index], families
 
 
@@ -327,10 +328,7 @@ def forest_scores(
     training: pd.DataFrame, is_attack: pd.Series, rows: pd.DataFrame, seed: int
 ) -> np.ndarray:
     """Learn from rows with their labels, and score some others."""
-    share = min(1.0, 3_000 / len(training))  # to save time, each tree sees at most 3,000 rows
-    forest = RandomForestClassifier(
-        lesson.by_size(5, 30, 100), max_samples=share, random_state=seed
-    )
+    forest = RandomForestClassifier(lesson.by_size(5, 20, 100), random_state=seed)
     encoder = make_preprocessor(len(training), text="codes")
     forest.fit(encoder.fit_transform(training), is_attack)
     return forest.predict_proba(encoder.transform(rows))[:, 1]
@@ -503,7 +501,7 @@ lesson.check("unseen.roc_area", roc_area)
 # **contamination**, or **poisoning** when someone does it on purpose. Back on NSL-KDD, we hide a
 # few floods among the training rows, keep the validation rows clean, and test on other floods.
 #
-# **Guess first.** How many hidden flows will it take, among about 9,000, to halve the recall?
+# **Guess first.** How many hidden flows will it take, among about 6,000, to halve the recall?
 
 # %% [markdown] slide="When the benign rows aren't"
 # In service we would record a week of traffic, and hope. An attack that was under way becomes part
@@ -511,7 +509,7 @@ lesson.check("unseen.roc_area", roc_area)
 #
 # That is **contamination**, or **poisoning** when it is done on purpose.
 #
-# **Guess first.** How many hidden floods will it take, among about 9,000 training rows?
+# **Guess first.** How many hidden floods will it take, among about 6,000 training rows?
 
 # %%
 recalls, clean, floods = {}, labels == "Benign", labels == commonest
