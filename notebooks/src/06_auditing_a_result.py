@@ -359,9 +359,9 @@ plt.show()
 # unnoticed.
 
 # %% [markdown]
-# On the left, most of every family is flagged, though Infiltration has only seven test rows and its
-# dots scatter. On the right the same models, with the same settings, miss most of every family. The
-# botnet and the password guessing pass almost untouched.
+# On the left, most of every large family is flagged. Infiltration has few rows to learn from and
+# only seven to test on, so its dots scatter. On the right the same models, with the same settings,
+# miss most of every family. The botnet and the password guessing pass almost untouched.
 #
 # Nothing in training says what to do in a region with no rows. A classifier learns the attacks that
 # it was shown, and catches others largely by luck. [Lesson 10](10_unseen_attacks.ipynb) looks for
@@ -445,8 +445,8 @@ else:
 # what the other columns can earn.
 
 # %%
-# Figure: Trained with IAT scrambled, the MLP loses about ten points of accuracy: most of what
-# quantile scaling had gained.
+# Figure: Trained with IAT scrambled, the MLP loses over ten points of accuracy, which is about
+# what quantile scaling had gained.
 scrambled = suspect.features[best].sample(frac=1, random_state=seed).array
 versions = {"as it is": suspect.features, "scrambled": suspect.features.assign(**{best: scrambled})}
 mlp = quick_mlp(len(suspect))
@@ -460,7 +460,7 @@ accuracy = {
 plots.dots(accuracy, f"The MLP, by what we do with {plots.plain(best)}", "accuracy, a dot a split")
 
 # %% [markdown]
-# We are nearly back where min-max scaling left us, so most of the gain came from a column that
+# We are back at about the score that min-max scaling gave us, so the gain came from a column that
 # seems to be a calendar. Our split was clean, our scaler saw only training rows, and the score
 # misled us all the same.
 #

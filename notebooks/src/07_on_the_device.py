@@ -144,7 +144,7 @@ ax.axhline(errors(full), color=plots.GREY, ls="--", label="the full network")
 ax.set(title="Pruning", xlabel="share of weights removed", ylabel="validation rows wrong (%)")
 ax.legend()
 plt.show()
-# Figure: Cutting weights soon does damage, and retraining repairs nearly all of it.
+# Figure: Cutting most of the weights does great damage, and retraining repairs nearly all of it.
 
 # %% [markdown]
 # With retraining, nine weights in ten can go at little cost. But a zero saves nothing by itself. It
@@ -274,11 +274,11 @@ pd.DataFrame(table).T.rename_axis("hidden layers").round(2)
 # {table}
 
 # %% [markdown]
-# All of them come within about a third of a point of the full network, which gets just under 0.5%
-# wrong, and the teacher makes little difference. The gaps between the columns are of the size that
-# another seed would give, so we claim no winner. With 76,000 labelled rows and an easy problem, the
-# labels already say enough. Distillation earns its keep when labels are scarce, because the teacher
-# can also mark flows that nobody has labelled.
+# The full network gets just under 0.5% wrong, and the two larger students come within about a tenth
+# of a point of it. The smallest networks depend much on their seed, and the gaps between the
+# columns are of the size that another seed would give. So we claim no winner. With 76,000 labelled
+# rows and an easy problem, the labels already say enough. Distillation earns its keep when labels
+# are scarce, because the teacher can also mark flows that nobody has labelled.
 #
 # ## Quantisation
 #
@@ -542,15 +542,14 @@ lesson.record(
 # %% [markdown] slide="The model that we chose"
 # {printed}
 #
-# But normal traffic raises about 40% more false alarms, and a small class's missed attacks may
-# double. Set a limit for each class.
+# But a small class can lose a point of recall or more. Set a limit for each class.
 
 # %% [markdown]
-# Normal traffic loses only a fifth of a point of recall, but that is about 40% more false alarms.
-# A small class can lose a point or more, which may double its missed attacks. The four panels above
-# show that this comes from the smaller network, not from the integers: each int8 model is about
-# level with its float original. When you compress a model, set a limit for each class that you care
-# about, and not only for the total.
+# The two large classes hardly move, so accuracy hardly does. But a small class can lose a point of
+# recall, and with the smaller students several points, which may double its missed attacks. The
+# four panels above show that this comes mostly from the smaller network, not from the integers:
+# each int8 model is close to its float original. When you compress a model, set a limit for each
+# class that you care about, and not only for the total.
 
 # %% [markdown]
 # ### Exercise 4: what a byte can't see

@@ -254,20 +254,24 @@ lesson.check("packets.flow_numbers", flow_numbers)
 #
 # Now the detectors. We train a forest and the MLP of lesson 2 on ten splits of the corrected
 # CICIDS2017, with the columns that our meter can supply. They include the destination port, which
-# may flatter the scores at home. To save time, the forest has only twenty trees, and the MLP takes
+# may flatter the scores at home. To save time, the forest has only thirty trees, and the MLP takes
 # fewer and larger steps than in its paper. `anneal` lowers its learning rate as it goes.
 
 # %%
 corrected = lesson.load("cicids2017-corrected", max_rows=None)  # all the rows, at every size
 n_splits = lesson.by_size(5, 10, 10)
 columns = [name for name in flows["one-page"] if name in corrected.features]
-forest = RandomForestClassifier(lesson.by_size(5, 20, 100))
+forest = RandomForestClassifier(lesson.by_size(5, 30, 100))
 mlp = idslab.LightweightMLPClassifier()
 if size != "paper":
     mlp.set_params(epochs=lesson.by_size(1, 4, 4), batch_size=256, learning_rate=0.02, anneal=True)
 models = {"forest": idslab.Detector(forest, scaling="minmax"), "MLP": mlp}
 
+# %% [markdown]
+# `compare` trains both on each split. We keep the trained detectors, to try them on the captures.
 
+
+# %%
 def train_all(features: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each split and model: its scores, the trained detector, its test rows."""
 

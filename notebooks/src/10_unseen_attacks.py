@@ -57,9 +57,9 @@ lesson = start(
 # %% [markdown]
 # ## Only benign rows
 #
-# We begin with NSL-KDD, and keep at most 10,000 benign rows, and 3,000 of each attack family. The
-# detector learns from benign training rows, and its threshold comes from benign validation rows.
-# Attacks serve only to judge it.
+# We begin with NSL-KDD, and keep at most 3,000 rows of each attack family. The detector learns from
+# benign training rows, and its threshold comes from benign validation rows. Attacks serve only to
+# judge it.
 #
 # With no labels to say which columns matter, the scaling decides what counts as far from ordinary.
 # Quantile scaling won't do: it turns every value beyond the largest it has seen into 1, and those
@@ -85,8 +85,7 @@ def load(what: object) -> tuple[pd.DataFrame, pd.Series]:
     table = flows.features.drop(columns="Dst Port", errors="ignore")
     rows = pd.concat([table, flows.labels], axis=1).drop_duplicates()
     families = rows.iloc[:, -1].sample(frac=1, random_state=seed)
-    most = np.where(families == "Benign", lesson.by_size(10_000, 10_000, np.inf), 3_000)
-    families = families[families.groupby(families).cumcount() < most]
+    families = families[(families.groupby(families).cumcount() < 3_000) | (families == "Benign")]
     return table.loc[families.index], families
 
 
@@ -169,7 +168,7 @@ class Autoencoder(nn.Module):
 def fit_autoencoder(X: np.ndarray, seed: int) -> Autoencoder:
     torch.manual_seed(seed)
     model, rows = Autoencoder(X.shape[1], bottleneck), to_tensor(X)
-    epochs = max(10, min(100, 60_000 // len(X)))  # fewer rows need more
+    epochs = max(10, min(100, 90_000 // len(X)))  # fewer rows need more
     loss, optimiser = nn.functional.mse_loss, adamw(model, learning_rate=0.01)
     train(model, loss, rows, targets=rows, epochs=epochs, optimiser=optimiser, anneal=True)
     return model
@@ -501,7 +500,7 @@ lesson.check("unseen.roc_area", roc_area)
 # **contamination**, or **poisoning** when someone does it on purpose. Back on NSL-KDD, we hide a
 # few floods among the training rows, keep the validation rows clean, and test on other floods.
 #
-# **Guess first.** How many hidden flows will it take, among about 6,000, to halve the recall?
+# **Guess first.** How many hidden flows will it take, among about 9,000, to halve the recall?
 
 # %% [markdown] slide="When the benign rows aren't"
 # In service we would record a week of traffic, and hope. An attack that was under way becomes part
@@ -509,7 +508,7 @@ lesson.check("unseen.roc_area", roc_area)
 #
 # That is **contamination**, or **poisoning** when it is done on purpose.
 #
-# **Guess first.** How many hidden floods will it take, among about 6,000 training rows?
+# **Guess first.** How many hidden floods will it take, among about 9,000 training rows?
 
 # %%
 recalls, clean, floods = {}, labels == "Benign", labels == commonest
