@@ -261,11 +261,10 @@ lesson.check("packets.flow_numbers", flow_numbers)
 corrected = lesson.load("cicids2017-corrected", max_rows=None)  # all the rows, at every size
 n_splits = lesson.by_size(5, 10, 10)
 columns = [name for name in flows["one-page"] if name in corrected.features]
-forest = RandomForestClassifier(lesson.by_size(5, 30, 100))
 mlp = idslab.LightweightMLPClassifier()
 if size != "paper":
     mlp.set_params(epochs=lesson.by_size(1, 4, 4), batch_size=256, learning_rate=0.02, anneal=True)
-models = {"forest": idslab.Detector(forest, scaling="minmax"), "MLP": mlp}
+models = {"forest": RandomForestClassifier(lesson.by_size(5, 30, 100)), "MLP": mlp}
 
 # %% [markdown]
 # `compare` trains both on each split. We keep the trained detectors, to try them on the captures.

@@ -467,8 +467,8 @@ lesson.record({"roc_area": np.median(areas)})
 # The left panel looks like success. But 99% of its width lies to the right of the dashed line,
 # among thresholds that nobody could use. The right panel stretches out the sliver that matters, and
 # there the curves lie low. Both are true: the attacks are stranger than most benign flows, and less
-# strange than the strangest one in a hundred. The curves climb steeply just past the line, so a
-# threshold that overshoots a little, as some did in the contest, can catch nearly half.
+# strange than the strangest one in a hundred. The curves climb in steep steps, as a crowd of near
+# copies crosses the threshold. So a split whose step comes a little early can catch nearly half.
 #
 # Even 1% is ten thousand false alarms in lesson 6's day of a million flows. So don't settle for an
 # area. Ask for the recall at a stated false positive rate, family by family.
@@ -529,14 +529,15 @@ for ax, (name, column) in zip(axes, pd.DataFrame(recalls).T.items(), strict=True
     plots.dots(by_dose, name.capitalize(), f"recall of {plots.plain(commonest)}, a dot a split", ax)
 axes[0].set(xlim=(0, 1.03), ylabel=f"among {len(ordinary):,} rows")
 plt.show()
-# Figure: Ten floods hidden in training cost both anomaly detectors much of their recall, and a
-# hundred hide most of the family.
+# Figure: Ten floods hidden in training already cost recall, and a hundred hide most of the family
+# from both anomaly detectors.
 
 # %% [markdown]
-# Ten flows, about one row in a thousand, typically cost a third of the recall or more. Somewhere
-# between ten and a hundred, the recall is halved, and a hundred hide most of the family. The
-# nearest distance needs only one example to excuse everything close to it, and the autoencoder
-# works hardest on the rows that it rebuilds worst, which are the hidden attacks.
+# Ten flows, about one row in a thousand, cost the nearest distance over a third of its recall. What
+# they cost the autoencoder varies from split to split. Somewhere between ten and a hundred, the
+# recall is halved, and a hundred hide most of the family from both. The nearest distance needs only
+# one example to excuse everything close to it, and the autoencoder works hardest on the rows that
+# it rebuilds worst, which are the hidden attacks.
 #
 # Now read the same figure another way. Suppose that those flows were no flood, but a harmless new
 # service that the company has just started. Then the top row is a storm of false alarms, and adding
