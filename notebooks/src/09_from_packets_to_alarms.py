@@ -380,7 +380,7 @@ if not missed:
 
 # %% [markdown]
 # Most of the dots are a triumph: nearly every flow of three attacks, on networks that no model has
-# met. But about one forest in three flags *none* of `syn-flood`. MLPs lose floods too, but the
+# met. But several of the forests flag *none* of `syn-flood`. MLPs lose floods too, but the
 # forests' votes are easier to read. Why all or nothing? Here is the commonest row of each attack,
 # without the columns of zeros.
 
@@ -477,7 +477,7 @@ costs.round(4)
 # %% [markdown]
 # The rates are medians over the splits. The test rows hardly notice. Abroad, the forests now catch
 # all three attacks on every split, though their false alarms go from about 1% to about 2%. But it
-# is no general cure: some MLPs still lose a whole attack.
+# is no general cure: many MLPs still lose a whole attack.
 #
 # And we picked the column *after* seeing which capture failed, so the captures have become
 # validation data. (The package's meter was written with them at hand too, though the models'
@@ -581,8 +581,8 @@ lesson.check("packets.busiest", busiest)
 # ## What we found
 #
 # - A flow is made by a meter. Its time-out and its conventions all reach the model.
-# - Most of our detectors carried over to strangers' scans and floods, but with many more false
-#   alarms than their test rows promised.
+# - Our detectors mostly caught strangers' scans and floods, but with many more false alarms than
+#   their test rows promised.
 # - Nearly perfect forests caught or missed a whole flood, depending on the seed, because a window
 #   of 0 meant "UDP" in training. Only outside traffic could show it.
 # - Flows of one capture are not independent. Count captures and events too.
