@@ -355,7 +355,7 @@ plt.show()
 # %%
 attacks = {name: table for name, table in flows.items() if name not in ordinary}
 outside = {"ordinary": all_ordinary, **attacks}
-repeats = {name: table[columns].value_counts() for name, table in outside.items()}
+repeats = {name: table[columns].value_counts(dropna=False) for name, table in outside.items()}
 distinct = {name: copies.index.to_frame(index=False) for name, copies in repeats.items()}
 
 
@@ -480,8 +480,8 @@ costs.round(4)
 # is no general cure: many MLPs still lose a whole attack.
 #
 # And we picked the column *after* seeing which capture failed, so the captures have become
-# validation data. (The package's meter was written with them at hand too, though the models'
-# settings were not tuned on them.) Only new captures can say whether the repair holds.
+# validation data. (The package's meter was written with them at hand too, and we looked at them to
+# see how few trees would do.) Only new captures can say whether the repair holds.
 #
 # ### Exercise 3: ready for the campus?
 #
