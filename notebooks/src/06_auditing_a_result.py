@@ -544,6 +544,8 @@ lesson.record(
 # - One column can carry a whole score. Try each alone, and ask how the best was measured.
 # - So believe the 99%, as the answer to the question that was asked. Then find out what that
 #   question was.
+#
+# In [lab 6](labs/lab06_audit_a_pipeline.ipynb) you find the honest figure behind a colleague's 99%.
 
 # %% [markdown]
 # ## Three quick questions
