@@ -254,18 +254,23 @@ lesson.check("packets.flow_numbers", flow_numbers)
 #
 # Now the detectors. We train a forest and the MLP of lesson 2 on ten splits of the corrected
 # CICIDS2017, with the columns that our meter can supply. They include the destination port, which
-# may flatter the scores at home.
+# may flatter the scores at home. To save time, the forest has only thirty trees, and the MLP takes
+# fewer and larger steps than in its paper. `anneal` lowers its learning rate as it goes.
 
 # %%
 corrected = lesson.load("cicids2017-corrected", max_rows=None)  # all the rows, at every size
 n_splits = lesson.by_size(5, 10, 10)
 columns = [name for name in flows["one-page"] if name in corrected.features]
-models = {
-    "forest": RandomForestClassifier(lesson.by_size(5, 50, 100)),
-    "MLP": idslab.LightweightMLPClassifier(epochs=lesson.by_size(1, 15, 100)),
-}
+mlp = idslab.LightweightMLPClassifier()
+if size != "paper":
+    mlp.set_params(epochs=lesson.by_size(1, 4, 4), batch_size=256, learning_rate=0.02, anneal=True)
+models = {"forest": RandomForestClassifier(lesson.by_size(5, 30, 100)), "MLP": mlp}
+
+# %% [markdown]
+# `compare` trains both on each split. We keep the trained detectors, to try them on the captures.
 
 
+# %%
 def train_all(features: pd.DataFrame) -> pd.DataFrame:
     """Return a row for each split and model: its scores, the trained detector, its test rows."""
 
@@ -349,14 +354,19 @@ plt.show()
 
 # %%
 attacks = {name: table for name, table in flows.items() if name not in ordinary}
+outside = {"ordinary": all_ordinary, **attacks}
+repeats = {name: table[columns].value_counts(dropna=False) for name, table in outside.items()}
+distinct = {name: copies.index.to_frame(index=False) for name, copies in repeats.items()}
+
+
+def share_flagged(detector: idslab.Detector, name: str) -> float:
+    """Ask about each distinct row once, and count the answer as often as that row occurs."""
+    return np.average(flagged(detector, distinct[name]), weights=repeats[name])
 
 
 def abroad(results: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """For each model, add the share of each capture's flows that each of its detectors flags."""
-    tables = {"ordinary": all_ordinary, **attacks}
-    shares = [
-        {name: flagged(d, x).mean() for name, x in tables.items()} for d in results["trained"]
-    ]
+    shares = [{name: share_flagged(d, name) for name in outside} for d in results["trained"]]
     return dict(list(results.join(pd.DataFrame(shares)).groupby("detector", sort=False)))
 
 
@@ -370,14 +380,13 @@ if not missed:
 
 # %% [markdown]
 # Most of the dots are a triumph: nearly every flow of three attacks, on networks that no model has
-# met. But about one forest in three flags *none* of `syn-flood`. MLPs lose floods too, but the
+# met. But several of the forests flag *none* of `syn-flood`. MLPs lose floods too, but the
 # forests' votes are easier to read. Why all or nothing? Here is the commonest row of each attack,
 # without the columns of zeros.
 
 # %%
-repeats = {name: table[columns].value_counts() for name, table in attacks.items()}
-typical = pd.DataFrame({name: rows.index[0] for name, rows in repeats.items()}, columns).T
-typical.loc[:, typical.any()].astype(int).assign(copies=[x.iloc[0] for x in repeats.values()])
+typical = pd.DataFrame([repeats[name].index[0] for name in attacks], list(attacks), columns)
+typical.loc[:, typical.any()].astype(int).assign(copies=[repeats[name].max() for name in attacks])
 
 # %% [markdown] slide="To the detector, a flood is one row"
 # Each attack's commonest row, and its copies. A flood asks one question, so count captures and
@@ -468,11 +477,11 @@ costs.round(4)
 # %% [markdown]
 # The rates are medians over the splits. The test rows hardly notice. Abroad, the forests now catch
 # all three attacks on every split, though their false alarms go from about 1% to about 2%. But it
-# is no general cure: some MLPs still lose a whole attack.
+# is no general cure: many MLPs still lose a whole attack.
 #
 # And we picked the column *after* seeing which capture failed, so the captures have become
-# validation data. (The package's meter was written with them at hand too, though the models'
-# settings were not tuned on them.) Only new captures can say whether the repair holds.
+# validation data. (The package's meter was written with them at hand too, and we looked at them to
+# see how few trees would do.) Only new captures can say whether the repair holds.
 #
 # ### Exercise 3: ready for the campus?
 #
@@ -572,8 +581,8 @@ lesson.check("packets.busiest", busiest)
 # ## What we found
 #
 # - A flow is made by a meter. Its time-out and its conventions all reach the model.
-# - Most of our detectors carried over to strangers' scans and floods, but with many more false
-#   alarms than their test rows promised.
+# - Our detectors mostly caught strangers' scans and floods, but with many more false alarms than
+#   their test rows promised.
 # - Nearly perfect forests caught or missed a whole flood, depending on the seed, because a window
 #   of 0 meant "UDP" in training. Only outside traffic could show it.
 # - Flows of one capture are not independent. Count captures and events too.
