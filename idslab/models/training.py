@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from threading import RLock
 
 import numpy as np
 import torch
@@ -14,6 +15,7 @@ from idslab.progress import progress
 # What the network gives for a batch, and that batch's targets -> one number to make small.
 Loss = Callable[[Tensor, Tensor], Tensor]
 Optimiser = AdamW | torch.optim.Optimizer
+_generator = RLock()  # torch has one source of random numbers, so threads must take turns with it
 
 
 def train(
@@ -77,7 +79,7 @@ def adamw(network: nn.Module, learning_rate: float = 0.003, weight_decay: float 
 @contextmanager
 def seeded(seed: int) -> Iterator[None]:
     """Give torch this seed for a while, and leave the caller's random numbers alone."""
-    with torch.random.fork_rng(devices=[]):
+    with _generator, torch.random.fork_rng(devices=[]):
         torch.default_generator.manual_seed(seed)
         yield
 

@@ -23,6 +23,7 @@ from idslab.origin import Origin
 from idslab.portable.augment import variant
 from idslab.progress import progress
 from idslab.resources import usable_cpus
+from idslab_files import in_threads
 
 # Ports differ from one network to the next, and irregularity from one meter's clock to the next.
 UNUSED = ["port", *(f"{view}_irregularity" for view in recent.VIEWS)]
@@ -107,12 +108,19 @@ def left_out_scores(flows: Flows, rows: pd.DataFrame, benign: Sequence[str], fit
     Where those lack either attacks or harmless flows, there is no such detector, and no score.
     """
     recording = flows.context["recording"]
-    scores = pd.Series(np.nan, recording.index)
     folds = split_by_recording(flows, min(FOLDS, recording.nunique()))
-    for sides in progress(list(folds.values()), "Leaving recordings out"):
-        others = rows[~rows["recording"].isin(recording[sides == TEST])]
-        if others["label"].isin(benign).nunique() == 2:
-            scores[sides == TEST] = fit(others).alarm_scores(flows.features[sides == TEST])
+    left_out = [sides == TEST for sides in folds.values()]
+
+    def score(tested: np.ndarray) -> np.ndarray | float:
+        others = rows[~rows["recording"].isin(recording[tested])]
+        if others["label"].isin(benign).nunique() < 2:
+            return np.nan
+        return fit(others).alarm_scores(flows.features[tested])
+
+    scores = pd.Series(np.nan, recording.index)
+    found = in_threads(score, left_out, threads=min(2, usable_cpus()))  # each takes about 250 MB
+    for tested in progress(left_out, "Leaving recordings out"):
+        scores[tested] = next(found)
     return scores
 
 

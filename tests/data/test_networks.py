@@ -324,10 +324,11 @@ def test_no_flow_is_scored_by_a_detector_that_met_its_recording(few_recordings, 
 
     class Spy:
         def __init__(self, rows):
-            met.append(set(rows["recording"]))
+            self.met = set(rows["recording"])
+            met.append(self.met)
 
         def alarm_scores(self, X):
-            return float(not met[-1] & set(flows.context["recording"][X.index]))
+            return float(not self.met & set(flows.context["recording"][X.index]))
 
     assert (portable.left_out_scores(flows, rows, ["Benign"], Spy) == 1).all()
     assert [len(names) for names in met] == [3] * 4

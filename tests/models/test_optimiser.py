@@ -1,12 +1,15 @@
-"""Our AdamW and its annealing against torch's own."""
+"""The training loop: AdamW and annealing against torch's own, and its seeds in threads."""
 
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 
+import numpy as np
 import torch
 from helpers import command, succeeds
 from torch import nn
 
+from idslab.models.mlp import LightweightMLPClassifier
 from idslab.models.training import adamw, seeded, train
 
 
@@ -24,6 +27,18 @@ def test_the_weights_are_torchs_to_the_last_digit():
     with seeded(1):
         train(theirs, nn.CrossEntropyLoss(), X, y, 5, 64, optimiser, lambda _: schedule.step())
     assert all(map(torch.equal, ours.parameters(), theirs.parameters()))
+
+
+def test_fits_in_threads_repeat_from_their_seeds():
+    X = np.random.default_rng(0).random((600, 5))
+
+    def fit(seed):
+        model = LightweightMLPClassifier((8,), 20, random_state=seed)
+        return model.fit(X, X[:, 0] > 0.5).predict_proba(X)
+
+    with ThreadPoolExecutor(4) as pool:
+        together = list(pool.map(fit, range(4)))
+    assert np.array_equal(together, [fit(seed) for seed in range(4)])
 
 
 def test_training_loads_no_compiler():
