@@ -20,7 +20,8 @@ class Ranks(QuantileTransformer):
         below = ordered[row.astype(int)]
         above = ordered.take(row.astype(int) + 1, axis=0, mode="clip")
         past, gap = past[:, None], above - below
-        self.quantiles_ = np.where(past < 0.5, below + gap * past, above - gap * (1 - past))
+        quantiles = np.where(past < 0.5, below + gap * past, above - gap * (1 - past))
+        self.quantiles_ = np.asfortranarray(quantiles)  # `transform` reads a column at a time
         return self
 
     def transform(self, X: Any) -> np.ndarray:
