@@ -24,8 +24,11 @@
 #
 # The flows come from CICIDS2017, and we have planted the faults. The seed draws your tables, so
 # your neighbour's faults are different. Each check tries your function on other flows, with other
-# faults. Write the work yourself: the checks refuse idslab's own functions. You may use pandas,
-# NumPy, scikit-learn and Python's standard library.
+# faults. It compares your result with two *baselines*: a lazy solution and a good one.
+#
+# Write the work yourself: the checks refuse idslab's own functions. You may use pandas, NumPy,
+# scikit-learn and Python's standard library. Keep all that an answer needs, such as an `import`,
+# inside the answer cells.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -56,8 +59,10 @@ classes = sorted(trusted["label"].unique())
 # ## This week's delivery
 #
 # The first nine columns are *measurements*, and every delivery has them. `out` means from the
-# client, and `in` means to the client. The next four columns are *notes*, which the office's own
-# software wrote. Their names change from one delivery to the next. The last column is `label`.
+# client, and `in` means to the client. `mean_size_out` is the mean size of the client's packets,
+# and `mean_gap` is the mean time between packets. The next four columns are *notes*, which the
+# office's own software wrote. Some notes hold words, and others hold numbers. Their names change
+# from one delivery to the next. The last column is `label`.
 
 # %%
 print(f"{len(table):,} rows, with {table['label'].nunique()} different labels for these classes:")
@@ -68,10 +73,11 @@ table.dropna().head()
 # ## Stage 1: one spelling for each class
 #
 # The labels were typed by different people. The figure puts each label in quotation marks, so that
-# you can see the spaces. `\t` is a tab.
+# you can see the spaces. `\t` is a tab. Rarer labels also differ in what stands between the
+# words, as in `web_attack`.
 
 # %%
-# Figure: Beside the right spellings there are many rare ones, which differ in case and separators.
+# Figure: Beside the right spellings there are many rare ones, with other capitals and spaces.
 spellings = table["label"].value_counts().head(20).iloc[::-1]
 fig, ax = plt.subplots(figsize=(7, 4.6))
 colours = [plots.BLUE if name in classes else plots.ORANGE for name in spellings.index]
@@ -251,13 +257,16 @@ slider(draw_classes, column=["window_in", *tidy.columns[9:-1]])
 # Write `find_leaks(table, trusted)`. Both tables have a `label` column with right spellings, and no
 # missing values. Return a list of the names of the columns that leak.
 #
-# - A leak gives each class its own word, its own number, or its own range of numbers. In a range,
-#   nearly every value is different.
+# - Only a note can leak. A leak gives each class its own word, its own number, or its own range of
+#   numbers. In a range, nearly every value is different.
 # - A leak follows the label in at least 85% of the delivery's rows. In the trusted rows it is
 #   unrelated to the label.
 #
-# The check has three tables, with no leak, one and two. You must name all the leaks and nothing
-# else. Try `find_leaks(tidy, trusted)`.
+# You may need a note's words as numbers. `pd.factorize(values, sort=True)[0]` gives each value a
+# number, and keeps their order.
+#
+# The check has three tables, each with up to two leaks. One table has none. You must name all the
+# leaks and nothing else. Try `find_leaks(tidy, trusted)`.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -280,8 +289,7 @@ slider(draw_classes, column=["window_in", *tidy.columns[9:-1]])
 # <details><summary>Hint 3: an outline</summary>
 #
 # 1. Write a helper that takes a table and a column's name.
-# 2. In it, turn words into numbers with `pd.factorize(..., sort=True)`, which also keeps numbers in
-#    their order. A tree needs the shape (rows, 1).
+# 2. In it, turn the column into numbers with `pd.factorize`. A tree needs the shape (rows, 1).
 # 3. Use `train_test_split`, fit a `DecisionTreeClassifier`, and return its test `score`.
 # 4. Print both scores for each column. Then name the columns that gain more than about 0.3.
 #
@@ -318,7 +326,7 @@ lab.check("leaks", find_leaks)
 # |---|---|
 # | `"no label"` | its label names no class |
 # | `"missing value"` | it holds a sentinel |
-# | `"repeat"` | an earlier row that you keep has the same features and the same class |
+# | `"repeat"` | an earlier row that you keep has the same measurements, notes and class |
 #
 # Count each dropped row once, under the first reason that applies. Twins in different classes both
 # stay, as in lesson 1. The kept table must have mended labels, and every column except the leaks.
@@ -383,18 +391,19 @@ lab.check("clean", clean)
 #
 # - Some labels have a typing error.
 # - Some repeats passed through a spreadsheet, so they are no longer exact copies.
-# - `mean_size_out` is often missing, although the rest of the row is right.
+# - `mean_size_out` often holds a sentinel, although the rest of the row is right.
 #
 # A kept row *saves* a flow if it has the flow's true label and its true measurements, to within
-# 0.5. Every other kept row is *faulty*: a second copy of a flow, a wrong value, or a row whose
-# label never named one class. The score is
+# 0.5. Every other kept row is *faulty*: it has a wrong label or a wrong value, or it is a second
+# copy of a flow. A row with a label such as `unknown` has no true label, so it is always faulty.
+# The score is
 #
 # $$
-# \frac{\text{flows saved} - \text{faulty rows}}{\text{flows that were given a class}}.
+# \frac{\text{flows saved} - \text{faulty rows}}{\text{flows that have a true label}}.
 # $$
 #
-# The *lazy baseline* keeps the labels that are spelt exactly right, and drops exact repeats. The
-# *good baseline* is a right answer to stage 4. These are their scores on `damaged`:
+# Here the lazy baseline keeps the labels that are spelt exactly right, and drops exact repeats. The
+# good baseline is a right answer to stage 4. These are their scores on `damaged`:
 
 # %%
 lesson.record(lab.baselines())
@@ -464,9 +473,9 @@ lab.check("rescue", rescue)
 # not to rescue, and why. Then name one way in which a repair of yours could harm a real dataset.
 
 # %% [markdown] answer="report" points=3
-# **What we tried.** We added one repair at a time to `clean`. Matching mistyped labels, computing
-# `mean_size_out` again, and rounding before we look for repeats each gain about five to fifteen
-# points. Together they take the score from a little over 60% to about 90%.
+# **What we tried.** We tried three repairs: matching mistyped labels, computing `mean_size_out`
+# again, and rounding before we look for repeats. Alone, each adds five to ten percentage points to
+# the score of `clean`. Together they take the score from a little over 60% to about 90%.
 #
 # **Why we built it this way.** Each repair uses only what the row itself says. We still drop a row
 # with another sentinel, because we can't compute its value. We also drop a label such as "Benign or

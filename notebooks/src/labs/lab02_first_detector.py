@@ -90,6 +90,7 @@ plt.show()
 baselines = lab.baselines()
 named = {f"{name} baseline": names[predicted] for name, predicted in baselines.items()}
 plots.recalls(names[y_valid], named, "The baselines, on the validation rows")
+plt.ylabel("class (validation rows)")
 macro_f1 = {name: scores.summary(y_valid, x)["macro_f1"] for name, x in baselines.items()}
 lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.items()})
 
@@ -98,8 +99,8 @@ lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.items()})
 # also raises an alarm for many benign flows. You can do better than both.
 #
 # In stages 1 to 3 you write one part, and the check supplies the other two. So you can do these
-# stages in any order. Their checks train on classes of equal size, and ask for a macro F1 no more
-# than 0.05 below the good baseline's on the same rows. Stage 4 brings the rare classes back.
+# stages in any order. Their checks train on classes of equal size. Your macro F1 may be a little
+# below the good baseline's there, but by no more than 0.05. Stage 4 brings the rare classes back.
 #
 # ## Stage 1: scale the inputs
 #
@@ -112,8 +113,8 @@ lesson.record({f"{name}_macro_f1": value for name, value in macro_f1.items()})
 #   one flow at a time, and can't know the mean of tomorrow's traffic.
 # - At least 99% of the scaled training values lie between -5 and 5.
 # - The values are spread out. Take the middle half of a column, from its 25th to its 75th
-#   percentile. In a typical column with many different values, that half must cover at least 3% of
-#   the column's range. With min-max scaling it covers about 1% or less.
+#   percentile. That half must cover at least 3% of the column's range. With min-max scaling it
+#   covers about 1% or less. The check takes the median over the columns with many different values.
 #
 # To try your function, draw `plt.hist(scale(X_train, X_train)[:, 4])`, and some other columns.
 
@@ -220,7 +221,7 @@ lab.check("network", make_network)
 # - Exactly `steps` steps. A step has one call of `backward()`, which finds the gradient by
 #   *backpropagation*. The steps may add up to less than one epoch, or to many epochs.
 # - At most `batch_size` rows in a batch, in a random order.
-# - A loss that falls by at least a fifth.
+# - A loss that falls by at least 20%.
 #
 # After stages 1 and 2, you can try your loop like this. The curve should start near
 # $\log 6 \approx 1.8$.
@@ -293,6 +294,8 @@ lab.check("training", train)
 # - At most 2,000 parameters, 200 steps, and 64 rows in a batch. It counts all that `fit_detector`
 #   runs, so compare your ideas outside that function.
 # - No data leakage, as in stage 1.
+# - Learning from the arguments `X` and `y` alone. To test this, the check also calls your function
+#   with other labels.
 # - A macro F1 on the hidden rows that is at least 0.02 above the good baseline's.
 #
 # Use the validation rows to compare ideas, and never to train. Change one thing at a time, and keep
@@ -368,7 +371,8 @@ lab.check("detector", fit_detector)
 # **What we tried.** These are means of fifteen runs on real data, scored on the validation rows.
 # Our three parts, with a fixed learning rate of 0.01, gave a macro F1 of about 0.65. The runs
 # ranged from 0.45 to 0.81. Class weights raised the mean to 0.90, and oversampling to 0.93. A
-# learning rate that falls from 0.03 to 0 added almost nothing to oversampling.
+# learning rate that falls from 0.03 to 0 added almost nothing to oversampling. Another seed draws
+# other rows, and gives other figures.
 #
 # **Why we built it this way.** A random batch holds about half a row of each rare attack. Class
 # weights make that row count for more, but many batches still have no such row. With oversampling,

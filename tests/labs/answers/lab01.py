@@ -119,6 +119,10 @@ def rescue_by_medians(table, trusted):
     return cleaner()(table, trusted)[0]
 
 
+def all_benign(labels, classes):
+    return ["Benign"] * len(labels)
+
+
 def labels_as_in_the_lesson(labels, classes):
     beginnings = {
         "Benign": "BENIGN",
@@ -174,7 +178,7 @@ RIGHT = [
     },
 ]
 WRONG = [
-    ("labels", "majority", lambda labels, classes: ["Benign"] * len(labels), "into Benign, but"),
+    ("labels", "majority", all_benign, "into Benign, but"),
     ("labels", "pasted", labels_as_in_the_lesson, "but it should become"),
     ("labels", "guess", lambda *given: labels_by_nearness(*given, 0.6), "become a missing value"),
     ("sentinels", "constant", lambda table, trusted: {}, "You missed the sentinel"),
@@ -189,13 +193,14 @@ WRONG = [
     ("clean", "sentinels", cleaner(sentinels=lambda *given: {}), "go as 'missing value'"),
     ("clean", "order", cleaner(repeats_first=True), "repeats, once the labels are mended"),
     ("clean", "conflicts", cleaner(ignoring=["label"]), "such twins must both stay"),
-    ("clean", "all copies", cleaner(keep=False), "good flows. On the scale"),
+    ("clean", "all copies", cleaner(keep=False), "good flows. With the score"),
     ("clean", "twice", cleaner(counting_twice=True), "the accounts don't balance"),
     ("clean", "swapped", with_swapped_counts, "the first reason that applies"),
     ("clean", "index", with_new_index, "Don't reset the index"),
     ("rescue", "baseline", lambda *given: cleaner()(*given)[0], "You need"),
-    ("rescue", "one repair", rescue_only_labels, "You need"),
-    ("rescue", "medians", rescue_by_medians, "You need"),
+    ("rescue", "one repair", rescue_only_labels, "faulty rows kept. Second copies"),
+    ("rescue", "medians", rescue_by_medians, "Wrong values"),
+    ("rescue", "guess", lambda *given: cleaner(all_benign)(*given)[0], "kept. Wrong labels"),
     ("rescue", "leak", lambda table, trusted: table, "which leaks"),
 ]
 NO_SUCH = {}

@@ -161,6 +161,15 @@ def unbalanced(X, y, steps=200, batch_size=64, answer=None):
     return answer or (lambda rows: network(tensor(min_max(X, rows))).argmax(1))
 
 
+FIRST_GIVEN = {}  # each draw's rows, by their benign part
+
+
+def with_other_rows(X, y):
+    """Only a notebook has `X_valid`. The rows of the first call stand for it here."""
+    known = FIRST_GIVEN.setdefault(hash(X[y == 0].tobytes()), X)
+    return resampled(np.vstack([X, known, known]), np.tile(y, 3))
+
+
 def tree(X, y):
     return DecisionTreeClassifier(max_depth=4).fit(X[::5], y[::5]).predict
 
@@ -215,6 +224,7 @@ WRONG = [
     ("detector", "long", partial(unbalanced, steps=201), "stopped"),
     ("detector", "batch", partial(unbalanced, batch_size=65), "65 rows"),
     ("detector", "leak", partial(weighted, leak=True), "a leak"),
+    ("detector", "leak", with_other_rows, "not on `X_valid`"),
     ("detector", "dropout", partial(weighted, build=normalised, evaluate=False), "eval()"),
     ("detector", "tree", lambda X, y: unbalanced(X, y, 1, answer=tree(X, y)), "set to 0"),
     ("detector", "kit", lambda X, y: idslab.LightweightMLPClassifier().fit(X, y), "kit's own"),

@@ -23,6 +23,7 @@ from idslab.course.labs.first_detector.data import (
 from idslab.course.labs.first_detector.parts import (
     LEAK,
     built_by,
+    expect_no_other_rows,
     honest_predictions,
     loss_of,
     scaled_by,
@@ -159,6 +160,7 @@ class FirstDetectorLab(Lab):
             f"{standing} You need {bar:.3f}. {_never(predicted)}Your lowest recall is "
             f"{recall.min():.2f}, for {CLASSES[recall.argmin()]}.",
         )
+        expect_no_other_rows(answer, train, test)
         return f"{standing} You used {counter.n_parameters:,} parameters and {counter.steps} steps."
 
 

@@ -23,6 +23,7 @@ TRAINING_ROWS = {
     "Botnet ARES": 40,
 }
 CLASSES = list(TRAINING_ROWS)
+RARE = [2, 3, 4, 5]  # positions in CLASSES
 VALIDATION_ROWS, HIDDEN_ROWS = 100, 300  # of each class
 
 Scale = Callable[[np.ndarray, np.ndarray], np.ndarray]

@@ -12,6 +12,7 @@ from idslab.course.exercises import Answer, WrongAnswer, as_numbers, close, expe
 from idslab.course.labs.first_detector.data import (
     CLASSES,
     PARAMETERS,
+    RARE,
     Rows,
     small_mlp,
 )
@@ -141,3 +142,15 @@ def honest_predictions(predict: Answer, X: np.ndarray, counter: StepCounter) -> 
         "The predictions must come from the neural network that you train here.",
     )
     return predicted
+
+
+def expect_no_other_rows(answer: Answer, train: Rows, test: Rows) -> None:
+    """Train with wrong labels for the rare attacks. Only other rows can teach their true ones."""
+    X, rare = train.X.copy(), np.isin(train.y, RARE)
+    X[rare] = np.roll(X[rare], rare.sum() // len(RARE), axis=0)  # each moves to the next class
+    right = _predictions(answer(X, train.y), test.X) == test.y
+    expect(
+        right[np.isin(test.y, RARE)].mean() < 0.3,
+        "We gave your function wrong labels for the rare attacks, and it still learnt their true "
+        "classes. Train on the arguments `X` and `y` alone, and not on `X_valid` or `X_train`.",
+    )

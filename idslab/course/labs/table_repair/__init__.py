@@ -1,5 +1,6 @@
 """Lab 1: clean tables whose faults differ from one to the next."""
 
+from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
 from typing import Any
@@ -64,8 +65,9 @@ class TableRepairLab(Lab):
     def judge_sentinels(self, answer: Answer) -> str:
         planted = [value for x in self._others for value in x.sentinels.values()]
         standing = (
-            f"The good baseline finds all {len(planted)} sentinels. The lazy one suspects negative "
-            f"values: it finds {sum(x < 0 for x in planted)}, and accuses the windows too."
+            f"The good baseline finds all {len(planted)} sentinels. The lazy one names every "
+            f"negative value: it finds {sum(x < 0 for x in planted)}, and is wrong about the "
+            "windows of -1."
         )
         for delivery in self._others:
             found = answer(delivery.table, delivery.trusted)
@@ -87,7 +89,7 @@ class TableRepairLab(Lab):
                     f"You missed the sentinel {value} in `{column}`. "
                     f"{_shares(delivery, column, value)} {standing}",
                 )
-        return f"You find every sentinel, and accuse no real value. {standing}"
+        return f"You find every sentinel, and name no real value. {standing}"
 
     def judge_leaks(self, answer: Answer) -> str:
         planted = sum(len(x.leaks) for x in self._others)
@@ -100,7 +102,8 @@ class TableRepairLab(Lab):
     def judge_clean(self, answer: Answer) -> str:
         lazy, good = _baseline_scores(self._others)
         standing = (
-            f"On the scale of stage 5, the lazy baseline gets {lazy:.0%}, the good {good:.0%}."
+            f"With the score that stage 5 will explain, the lazy baseline gets {lazy:.0%}, and the "
+            f"good one {good:.0%}."
         )
         for delivery in self._others:
             result = answer(delivery.table, delivery.trusted)
@@ -118,14 +121,17 @@ class TableRepairLab(Lab):
     def judge_rescue(self, answer: Answer) -> str:
         lazy, good = _baseline_scores(self._others_damaged)
         standing = f"The lazy baseline gets {lazy:.0%}, and the good one {good:.0%}."
-        scores, faulty = [], 0
+        scores, faults = [], []
         for delivery in self._others_damaged:
             kept = answer(delivery.table, delivery.trusted)
             _expect_rows_of(delivery, kept)
             _expect_leaks(delivery, set(delivery.table) - set(kept), standing)
             scores.append(_score(delivery, kept))
-            faulty += len(kept) - _flows_saved(delivery, kept)
-        standing = f"You get {np.mean(scores):.0%}, with {faulty} faulty rows kept. {standing}"
+            faults += list(_faults(delivery, kept).dropna())
+        kinds = "".join(f" {kind}: {count}." for kind, count in Counter(faults).most_common())
+        standing = (
+            f"You get {np.mean(scores):.0%}, with {len(faults)} faulty rows kept.{kinds} {standing}"
+        )
         expect(np.mean(scores) >= good + GAIN, f"{standing} You need {good + GAIN:.0%}.")
         return standing
 
@@ -258,17 +264,22 @@ def _expect_accounts(delivery: Delivery, accounts: Any) -> None:
         )
 
 
-def _flows_saved(delivery: Delivery, kept: pd.DataFrame) -> int:
-    """Count the different flows that were kept with their true label and measurements."""
+def _faults(delivery: Delivery, kept: pd.DataFrame) -> pd.Series:
+    """Name each kept row's kind of fault. A row that saves a flow gets a missing value."""
     truth = delivery.truth.loc[kept.index]
     right_label = kept["label"].astype(str) == truth["label"]
-    return truth.loc[right_label & _values_are_true(delivery, kept), "flow"].nunique()
+    faults = pd.Series(None, kept.index, dtype=object)
+    faults[~_values_are_true(delivery, kept)] = "Wrong values"
+    faults[~right_label] = "Wrong labels"
+    copies = truth.loc[faults.isna(), "flow"].duplicated()
+    faults.loc[copies.index[copies]] = "Second copies"
+    return faults
 
 
 def _score(delivery: Delivery, kept: pd.DataFrame) -> float:
     """Return flows saved minus faulty rows, as a share of the flows that have a label."""
-    saved = _flows_saved(delivery, kept)
-    faulty = len(kept) - saved
+    faulty = int(_faults(delivery, kept).count())
+    saved = len(kept) - faulty
     return (saved - faulty) / delivery.truth.dropna()["flow"].nunique()
 
 
