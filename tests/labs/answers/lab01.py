@@ -119,8 +119,8 @@ def rescue_by_medians(table, trusted):
     return cleaner()(table, trusted)[0]
 
 
-def all_benign(labels, classes):
-    return ["Benign"] * len(labels)
+def rescue_by_guessing(table, trusted):
+    return cleaner(lambda *given: labels_by_nearness(*given, 0.6))(table, trusted)[0]
 
 
 def labels_as_in_the_lesson(labels, classes):
@@ -178,7 +178,7 @@ RIGHT = [
     },
 ]
 WRONG = [
-    ("labels", "majority", all_benign, "into Benign, but"),
+    ("labels", "majority", lambda labels, classes: ["Benign"] * len(labels), "into Benign, but"),
     ("labels", "pasted", labels_as_in_the_lesson, "but it should become"),
     ("labels", "guess", lambda *given: labels_by_nearness(*given, 0.6), "become a missing value"),
     ("sentinels", "constant", lambda table, trusted: {}, "You missed the sentinel"),
@@ -200,7 +200,7 @@ WRONG = [
     ("rescue", "baseline", lambda *given: cleaner()(*given)[0], "You need"),
     ("rescue", "one repair", rescue_only_labels, "faulty rows kept. Second copies"),
     ("rescue", "medians", rescue_by_medians, "Wrong values"),
-    ("rescue", "guess", lambda *given: cleaner(all_benign)(*given)[0], "kept. Wrong labels"),
+    ("rescue", "guess", rescue_by_guessing, "Wrong labels"),
     ("rescue", "leak", lambda table, trusted: table, "which leaks"),
 ]
 NO_SUCH = {}
