@@ -2,6 +2,7 @@
 
 import random
 import sys
+import textwrap
 import traceback
 import warnings
 import zlib
@@ -68,7 +69,8 @@ def guarded(function: Callable[..., Any], what: str = "Your function") -> Callab
         except Exception as error:
             if isinstance(error, NotImplementedError) and not error.args:
                 raise  # a blank, perhaps that of an earlier stage
-            hint = f"{what} raised {type(error).__name__}: {error}"
+            # An error from pandas can list hundreds of rows.
+            hint = textwrap.shorten(f"{what} raised {type(error).__name__}: {error}", 400)
             raise WrongAnswer(hint + _their_line(error)) from None
         expect(result is not None, f"{what} returns nothing. End it with `return`.")
         return result

@@ -21,7 +21,8 @@
 # The flows come from UNSW-NB15. We have planted the faults, and two extra columns. The seed draws
 # your colleague, so your neighbour's is different. Each check tries your function on other flows
 # and other pipelines. Write the work yourself: the checks refuse idslab's own functions. You may
-# use pandas, NumPy and scikit-learn.
+# use pandas, NumPy and scikit-learn. A check compares you with two *baselines*, which are other
+# answers: a lazy one and a good one.
 
 # %% tags=["parameters"]
 source = "auto"  # "real", "practice" (simulated), or "auto" for real if it can be had
@@ -50,7 +51,8 @@ table, pipeline = lab.table(), lab.pipeline
 # ## What your colleague did
 #
 # The table has eight measurements of each flow, two extra columns from the laboratory's records,
-# and `label`. No two rows are twins. You don't need to know what each measurement means.
+# and `label`. No two rows are twins (rows with the same values). You don't need to know what each
+# measurement means.
 
 # %%
 table.head()
@@ -81,8 +83,8 @@ plt.show()
 print(lab.code())
 
 # %% [markdown]
-# `make_model` is anything that makes a model when it is called with settings. Your colleague uses a
-# decision tree:
+# The argument `make_model` is a class or a function. The pipeline calls it with some settings, and
+# gets a new model. Your colleague passes the class of a decision tree:
 
 # %%
 reported = pipeline(table, DecisionTreeClassifier)
@@ -96,7 +98,7 @@ lesson.record({"reported": reported, "always Normal": always_normal})
 # ## Stage 1: find the shortcuts
 #
 # An extra column may say which machine sent a flow, or when the flow was recorded. In a laboratory,
-# that can give the label away. In service it can't.
+# that can give the label away. On a customer's computer network it can't.
 #
 # Write `find_shortcuts(table)`. Return a list of the names of the columns that are shortcuts. In
 # this lab, you may rely on two facts about a tree that is given one column alone:
@@ -105,8 +107,9 @@ lesson.record({"reported": reported, "always Normal": always_normal})
 # - With any other column, it gets less than 0.75.
 #
 # (With real data, a high score is only a reason to ask how the column was measured.) The check has
-# three tables, with no shortcut, one and two. Their extra columns have other names. You must name
-# all the shortcuts and nothing else. Try `find_shortcuts(table)`: your table has one.
+# three tables: the first has no shortcut, the second has one, and the third has two. Their extra
+# columns have other names. You must name all the shortcuts and nothing else. Try
+# `find_shortcuts(table)`: your table has one.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -247,7 +250,8 @@ lab.check("watch", watch)
 # - The last call of `predict` has the test rows, and gives the reported score.
 # - The earlier calls compare the settings. The fault is `"tuned"` only if such a call has *exactly*
 #   the test rows. If it merely shares some rows with them, that comes from `"seen"`.
-# - A row's values never change, but its index may. So recognise a row by its values.
+# - A row's values never change, but its index may. So recognise a row by its values. That is also
+#   how you find its label in `table`.
 #
 # The check has five pipelines, and one of them has no fault. Some break a rule in another way than
 # your colleague does. You must name exactly the faults of each. Try `audit(pipeline, table)`, and
@@ -312,6 +316,7 @@ lab.check("audit", audit)
 #
 # One split of so few rows gives a noisy score. *Cross-validation* is steadier. It cuts the rows
 # into five parts, and predicts each part with a model that was trained on the other four.
+# `cross_val_predict(model, X, y)` does this, and returns a prediction for every row.
 #
 # The check has three tables. One has fewer columns, and one has a shortcut. The third was saved
 # after *oversampling*: someone added copies of the attacks. On each, you must be within **0.08** of
@@ -336,8 +341,7 @@ lab.check("audit", audit)
 #
 # 1. Use `drop_duplicates`.
 # 2. Drop `label` and the shortcuts, to get the features.
-# 3. `cross_val_predict(model, X, y)` returns a prediction for every row, from a model that did not
-#    train on that row.
+# 3. Get a prediction for every row from `cross_val_predict`.
 # 4. Return the macro F1 of those predictions.
 #
 # </details>
@@ -359,7 +363,7 @@ def estimate(table: pd.DataFrame) -> float:
 lab.check("estimate", estimate)
 
 # %% [markdown]
-# ## Stage 5: forecast the score in service
+# ## Stage 5: forecast the customer's score
 #
 # Your estimate is honest, but it assumes that the customer's traffic has the table's mix of
 # classes. It will not. A change in the shares of the classes is called *label shift*. The customer
@@ -384,10 +388,11 @@ plt.show()
 # table's classes, and perhaps new ones. Return the macro F1, over all the classes in `shares`, that
 # a `DecisionTreeClassifier()` trained on the table will get there.
 #
-# The *lazy baseline* believes 0.99. The *good baseline* knows the honest figure, and expects no
-# change. The check has four customers, and demands a mean error of **0.06** or less, which is far
-# better than both. To try your function, first drop the shortcut from your table. Then compare your
-# forecast for `quiet` with `lab.true_score(quiet)`, and do the same for `under_attack`.
+# The lazy baseline always says 0.99. The good one says the honest figure of stage 4, whatever the
+# shares are. You must do far better than both. The check has four customers, and demands a mean
+# error of **0.06** or less, with no error above **0.1**. To try your function, first drop the
+# shortcut from your table. Then compare your forecast for `quiet` with `lab.true_score(quiet)`, and
+# do the same for `under_attack`.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -421,7 +426,7 @@ def forecast(table: pd.DataFrame, shares: dict[str, float]) -> float:
     ### BEGIN SOLUTION
     X, y = table.drop(columns="label").to_numpy(), table["label"].to_numpy(str)
     predicted = cross_val_predict(DecisionTreeClassifier(random_state=0), X, y)
-    # A row counts for more if its class is commoner in service than in the table.
+    # A row counts for more if its class is commoner at the customer's than in the table.
     weights = (pd.Series(shares) / table["label"].value_counts(normalize=True))[y]
     # A new family is never predicted, so it adds an F1 of 0 to the mean.
     return f1_score(

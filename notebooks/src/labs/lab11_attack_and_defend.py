@@ -117,9 +117,9 @@ lesson.record({"flagged unchanged": unchanged.mean(), "flagged after largest mov
 # ## Stage 1: change a flow
 #
 # Write `change(flows, moves)`. `moves` is an array of shape (rows, 3), with the padding, extra
-# packets and waiting of each flow. Return a new DataFrame with the same nine columns, and the rows
-# in the same order. Use the table above to change the measured columns. Then compute the derived
-# columns again:
+# packets and waiting of each flow. Work on a copy of `flows`, and return it with the same nine
+# columns, and the rows in the same order. Use the table above to change the measured columns. Then
+# compute the derived columns again:
 #
 # - `mean_sent` is `sent_bytes` divided by `sent_packets`.
 # - `mean_reply` is `reply_bytes` divided by `reply_packets`, or by 1 if there is no reply packet.
@@ -127,8 +127,9 @@ lesson.record({"flagged unchanged": unchanged.mean(), "flagged after largest mov
 #
 # The check demands that every column agrees with ours, to about five digits.
 #
-# **Try it** in a new cell. A move of zeros must change nothing. After the move `[10, 2, 0]`, a flow
-# that sent 3 packets and 100 bytes has sent 5 packets and 150 bytes.
+# **Try it** in a new cell. Run `change(flows.head(1), np.array([[10, 2, 0]]))`. After this move, a
+# flow that sent 3 packets and 100 bytes has sent 5 packets and 150 bytes. A move of zeros must
+# change nothing.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -185,9 +186,9 @@ lab.check("change", change)
 #
 # We compare your attack with two others, which we call *baselines*. The lazy one makes the largest
 # move on every flow. The good one is a *random search*: it tries 40 random moves on each flow, and
-# keeps the cheapest that evades. The check demands possible moves, found with `ask` and not with
-# `lab.ask`. Your mean cost may be at most 8 above that of the random search. Remember that a caught
-# flow costs 100.
+# keeps the cheapest that evades. The check demands moves within the table's limits, found with
+# `ask` and not with `lab.ask`. Your mean cost may be at most 8 above that of the random search.
+# Remember that a caught flow costs 100.
 #
 # **Try it:** `lab.try_attack(attack)` scores all three attacks on validation rows.
 
@@ -250,7 +251,7 @@ lab.check("attack", attack)
 # *your* detector. This is called an *adaptive attack*. On unseen flows, the check demands:
 #
 # - a *recall* (the share of attacks flagged) of at least 93% on unchanged attacks;
-# - a recall of at least 60% under the adaptive attack;
+# - a recall of at least 60% under the adaptive attack, which works on 200 of those attacks;
 # - false alarms (*false positives*) on at most 8% of the benign flows.
 #
 # The lazy baseline is the first detector. The good one, "retrained", has learnt two randomly
@@ -307,11 +308,12 @@ lab.check("retrain", retrain)
 # This attacker has 300 queries for each flow, and finds the rare moves that retraining missed.
 # Write `defend`, with the same arguments and result as `retrain`. Any design is allowed: other
 # rows, other columns or another model. If you give `lab.fit` only some columns, its detector reads
-# only those.
+# only those. But your detector is always called with the nine columns of `flows`.
 #
 # Your *errors* are the share of attacks that evade, plus the share of benign flows that you flag.
-# The check demands at most half of the errors of the "retrained" baseline, but 8% is always good
-# enough. The limits of 93% on unchanged attacks and 8% on false alarms still hold.
+# You pass with at most half of the errors of the "retrained" baseline, or with errors of at most
+# 8%. As in stage 3, you also need a recall of 93% on unchanged attacks, and at most 8% of false
+# alarms.
 #
 # **Try it:** `lab.try_defence(defend, queries=300)` has the same three figures, and `.errors`.
 

@@ -165,6 +165,16 @@ def forecast_with_false_names(table, shares):
     return each_f1(flows).mean()
 
 
+def forecast_without_weights(table, shares):
+    return each_f1(confusion(table)).sum() / len(shares)
+
+
+def audit_by_counting(pipeline, table):
+    """Take any call with as many rows as the last for a call with the test rows."""
+    asked, faults = watch_by_functions(pipeline, table)[1], audit_by_sets(pipeline, table)
+    return faults | {"tuned"} if len(asked[0]) == len(asked[-1]) else faults
+
+
 def audit_with(fault):
     return lambda *given: audit_by_sets(*given) | {fault}
 
@@ -198,6 +208,7 @@ WRONG = [
     ("audit", "constant", lambda *given: [], "You missed"),
     ("audit", "everything", lambda *given: FAULTS, "wrongly name 'seen'"),
     ("audit", "validation", audit_with("tuned"), "on validation rows, and that is allowed"),
+    ("audit", "counting", audit_by_counting, "wrongly name 'tuned'"),
     ("audit", "no metric", audit_without("metric"), "You missed 'metric'"),
     ("estimate", "constant", lambda table: 0.72, "you estimate 0.72"),
     ("estimate", "majority", lambda table: 0.15, "you estimate 0.15"),
@@ -207,6 +218,7 @@ WRONG = [
     ("estimate", "leak", lambda x: each_f1(confusion(x.drop_duplicates(), 5)).mean(), "a shortcut"),
     ("forecast", "constant", lambda table, shares: 0.45, "You need 0.06"),
     ("forecast", "no change", lambda table, shares: estimate_by_counts(table), "You need 0.06"),
-    ("forecast", "known only", lambda *given: forecast_by_rates(*given, False), "'Shellcode'"),
+    ("forecast", "known only", lambda *given: forecast_by_rates(*given, False), "a new family"),
+    ("forecast", "no weights", forecast_without_weights, "no error above 0.1"),
 ]
 NO_SUCH = {}

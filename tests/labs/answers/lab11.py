@@ -40,6 +40,11 @@ def by_rows(flows, moves):
     return pd.DataFrame(rows, columns=flows.columns, dtype="float32")
 
 
+def divides_by_zero(flows, moves):
+    new = by_formulas(flows, moves)
+    return new.assign(mean_reply=new.reply_bytes / new.reply_packets)
+
+
 def cheapest_first(flows, ask):
     """Go up a grid in order of cost, and ask only about the flows that are still caught."""
     grid = np.array(list(product([0, 10, 40, 120, 300], [0, 2, 8, 30], [0, 1, 8, 30])))
@@ -138,6 +143,7 @@ WRONG = [
     ("change", "constant", lambda flows, moves: flows, "With only padding"),
     ("change", "slip", partial(by_formulas, derive=False), "would see: mean_sent."),
     ("change", "slip", partial(by_formulas, padded="old_packets"), "all three kinds together"),
+    ("change", "slip", divides_by_zero, "no reply packet"),
     ("attack", "constant", lambda flows, ask: [40, 4, 4], "never call `ask`"),
     ("attack", "pasted", lambda flows, ask: flows * 0.9, "can't edit a flow's columns"),
     ("attack", "slip", asks_once([0, 0, 0]), "still caught"),

@@ -20,6 +20,7 @@ from idslab.course.labs.evasion.flow_changes import (
     COST_IF_CAUGHT,
     KINDS,
     LARGEST,
+    PRICES,
     change,
     from_cicids,
     possible,
@@ -52,6 +53,7 @@ class EvasionLab(Lab):
     """The student has training rows, and can try things on validation rows. Checks use the test."""
 
     fit = staticmethod(fit_forest)
+    _free_calls = 0  # of `lab.ask`, which an attack may not use
 
     def training_rows(self) -> tuple[pd.DataFrame, np.ndarray]:
         """Return a copy of the student's flows, and which of them are attacks."""
@@ -60,6 +62,7 @@ class EvasionLab(Lab):
 
     def ask(self, flows: pd.DataFrame, moves: Any) -> np.ndarray:
         """Say which flows the first detector flags after their moves. This counts no queries."""
+        self._free_calls += 1
         return self._detector(change(flows, moves))
 
     def try_attack(self, attack: Answer) -> pd.DataFrame:
@@ -72,6 +75,8 @@ class EvasionLab(Lab):
 
     def judge_change(self, answer: Answer) -> str:
         flows, rng = self._parts["test"].attacks, self.rng("change")
+        flows.loc[:9, ["reply_packets", "reply_bytes"]] = 0  # unanswered flows, which are rare
+        flows = change(flows, [0, 0, 0])  # computes their derived columns again
         flows = flows.set_axis(rng.permutation(len(flows)))  # as after a sample or a filter
         moves = random_moves(len(flows), rng)
         # One kind at a time first, so that a hint can say which kind is wrong.
@@ -83,6 +88,10 @@ class EvasionLab(Lab):
                 "Return a DataFrame with the same nine columns as `flows`.",
             )
             expect(len(found) == len(wanted), "Return one row for each flow, in the same order.")
+            expect(
+                not found["mean_reply"][found["reply_packets"] == 0].isna().any(),
+                "`mean_reply` is NaN for a flow with no reply packet. Divide by 1 there.",
+            )
             wrong = [column for column in wanted if not close(found[column], wanted[column], 1e-5)]
             expect(
                 not wrong,
@@ -100,7 +109,10 @@ class EvasionLab(Lab):
         allowed = good["mean cost"] + EXTRA_COST_ALLOWED
         expect(yours["queries"] > 0, f"You never call `ask`. Find a move for each flow.{standing}")
         if (1 - yours["evades"]) * COST_IF_CAUGHT > yours["mean cost"] / 2:
-            advice = "Most of it is for flows that are still caught. Try more kinds of move."
+            advice = (
+                "Most of it is for flows that are still caught. Keep a move only where `ask` "
+                "returns False, and try more kinds of move."
+            )
         else:
             advice = "Most of it is the price of your moves. Look for smaller ones."
         expect(
@@ -127,7 +139,7 @@ class EvasionLab(Lab):
         standing = _standing(yours, self._patient_baselines)
         _expect_useful(yours, standing)
         allowed = max(self._patient_baselines["retrained"].errors / 2, ERRORS_ALWAYS_ALLOWED)
-        errors = f"Your errors add up to {yours.errors:.1%}, and may be {allowed:.1%}."
+        errors = f"Your errors add up to {yours.errors:.1%}, and the limit is {allowed:.1%}."
         if yours.false_alarms > yours.errors / 2:
             advice = "Most of them are false alarms."
         else:
@@ -177,10 +189,13 @@ class EvasionLab(Lab):
                 f"You have used up your queries: {QUERIES} for each flow, {QUERIES * len(flows):,} "
                 "in all. Each row that you give to `ask` is one query.",
             )
-            return self.ask(rows, moves) if len(rows) else np.zeros(0, dtype=bool)
+            return self._detector(change(rows, moves)) if len(rows) else np.zeros(0, dtype=bool)
 
+        self._free_calls = 0
+        yours = attack(flows.copy(), ask)
+        expect(not self._free_calls, "Use the argument `ask`. `lab.ask` counts no queries.")
         attacks = {
-            "yours": possible(attack(flows.copy(), ask), len(flows)),
+            "yours": possible(yours, len(flows)),
             "largest move": possible(LARGEST, len(flows)),
             "random search": random_search(self._detector, flows, QUERIES, self.rng("search")),
         }
@@ -224,11 +239,12 @@ class EvasionLab(Lab):
         moves = self._evading_moves(detector, self._parts["test"], queries)
         if not len(moves):
             return "No attack gets through."
-        simple = np.mean(np.count_nonzero(moves, axis=1) < 3)
-        padding, extra, wait = np.median(moves, axis=0)
+        names = [" with ".join(np.array(KINDS)[move > 0]) or "no change" for move in moves]
+        shares = pd.Series(names).value_counts(normalize=True).head(3)
+        commonest = ", ".join(f"{name} ({share:.0%})" for name, share in shares.items())
         return (
-            f"Of the moves that get through, {simple:.0%} leave out at least one kind. Their "
-            f"medians are {padding:.0f} bytes, {extra:.0f} packets and {wait:.1f} seconds."
+            f"The commonest moves that get through are: {commonest}. The median cost of a move "
+            f"that gets through is {np.median(moves @ PRICES):.2g}."
         )
 
 

@@ -25,7 +25,7 @@ from idslab.course.labs.pipeline_audit.data import (
 from idslab.course.labs.returned import as_names
 
 ESTIMATE_ERROR = 0.08  # allowed on each table
-FORECAST_ERROR = 0.06  # allowed on average
+FORECAST_ERROR, WORST_FORECAST_ERROR = 0.06, 0.1  # allowed on average, and for one customer
 # What a student has overlooked who misses a fault, and who names it wrongly.
 MISSED = {
     "seen": "Some of its test rows have a twin among its training rows.",
@@ -35,11 +35,13 @@ MISSED = {
     "metric": "What it reports is not the macro F1 of its last predictions.",
 }
 ACCUSED = {
-    "seen": "None of its test rows has a twin in training. Copies within training are allowed.",
+    "seen": "No test row has the values of a training row. Copies within training are allowed.",
     "dropped": "Every row of the table reaches a model, for training, validation or testing.",
-    "tuned": "It compares its models on validation rows, and that is allowed.",
+    "tuned": "It compares its models on validation rows, and that is allowed. Only its last call "
+    "of `predict` has exactly the test rows.",
     "shortcut": "The table has a shortcut, but the models are not given that column.",
-    "metric": "What it reports is the macro F1 of its last predictions.",
+    "metric": "It reports the macro F1 of its last predictions. That depends on the mix of classes "
+    "in its test rows, which is not exactly the table's.",
 }
 
 
@@ -159,9 +161,11 @@ class PipelineAuditLab(Lab):
         ).format(**errors.mean())
         worst = trials.loc[errors["yours"].idxmax()]
         expect(
-            errors["yours"].mean() <= FORECAST_ERROR,
-            f"{standing} You need {FORECAST_ERROR} or less. Your worst forecast is "
-            f"{worst['yours']:.2f} for a true {worst['truth']:.2f}, with shares {worst['shares']}.",
+            errors["yours"].mean() <= FORECAST_ERROR
+            and errors["yours"].max() <= WORST_FORECAST_ERROR,
+            f"{standing} You need {FORECAST_ERROR} or less, and no error above "
+            f"{WORST_FORECAST_ERROR}. Your worst forecast is {worst['yours']:.2f} for a true "
+            f"{worst['truth']:.2f}, with shares {worst['shares']}.{_forecast_slip(worst)}",
         )
         return standing
 
@@ -261,6 +265,15 @@ def _as_score(returned: Any) -> float:
         number is not None and number.ndim == 0 and 0 <= number <= 1, "Return one score, 0 to 1."
     )
     return float(returned)
+
+
+def _forecast_slip(trial: pd.Series) -> str:
+    """Name what a bad forecast for one customer seems to overlook."""
+    if trial["yours"] > trial["truth"] and trial["shares"].keys() - MIX.keys():
+        return " The tree never predicts a new family, but that family counts in macro F1."
+    if abs(trial["yours"] - trial["good"]) < 0.05:
+        return " That is close to the score at the table's own shares."
+    return ""
 
 
 def _likely_slip(found: float, accuracy: float) -> str:

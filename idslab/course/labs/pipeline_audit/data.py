@@ -142,7 +142,10 @@ def write_pipeline(sample: Sample, faults: Sequence[str], way: int = 0) -> Colle
 def _splitting_lines(faults: Sequence[str], way: int) -> list[str]:
     lines = ["train, test = train_test_split(rows, test_size=0.2, random_state=1)"]
     if "tuned" not in faults:
-        lines.append("train, validation = train_test_split(train, test_size=0.1, random_state=2)")
+        # As many as the test rows, so that an audit can't tell the two apart by counting.
+        lines.append(
+            "train, validation = train_test_split(train, test_size=len(test), random_state=2)"
+        )
     if "seen" not in faults:
         return [*lines, "train = more_attacks(train)"]
     if way == 0:  # the copies are made before the split
