@@ -378,7 +378,8 @@ def holding_a_recording_out(packaged, written):
 
         return score
 
-    written(flows=flows.features, learn=learn, seed=0)(flows.context["recording"])
+    given = {"flows": flows.features, "samples": {0: flows.features}}
+    written(learn=learn, seed=0, **given)(flows.context["recording"])
     theirs = [
         [np.flatnonzero(sides == side).tolist() for side in (TRAIN, TEST)]
         for sides in packaged(flows).values()
