@@ -1,6 +1,7 @@
 """What this installation can count on: its checkout, its CPUs and its memory."""
 
 import ctypes
+import gc
 import os
 import platform
 import sys
@@ -45,6 +46,7 @@ def return_freed_memory() -> None:
     """Give the system back the memory that has been freed. Kernels on Binder share 1 GB."""
     import pyarrow as pa
 
+    gc.collect()  # a closed figure refers to itself, so nothing else frees it
     pa.default_memory_pool().release_unused()
     pa.set_memory_pool(pa.system_memory_pool())  # its own pool keeps what it has used
     if platform.libc_ver()[0] == "glibc":  # `man mallopt` explains these

@@ -1,5 +1,6 @@
 """The set-up cell of every notebook: `lesson = start(...)`."""
 
+import gc
 import os
 import re
 import sys
@@ -189,6 +190,8 @@ def start(
 
     # These small networks gain nothing from a second thread, and one gives repeatable sums.
     _limit_threads(usable_cpus() if size == "paper" else 1)
+    if not gc.get_freeze_count():
+        gc.freeze()  # the libraries' objects stay for good, so needn't be searched for garbage
     return_freed_memory()
     if shell := get_ipython():
         shell.events.register("pre_execute", return_freed_memory)  # once, however often we start

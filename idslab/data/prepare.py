@@ -16,7 +16,7 @@ from idslab.data.ranks import Ranks
 from idslab.data.splits import TEST, TRAIN, VALIDATION, checked_sides, join_twins, split
 from idslab.errors import IdslabError, unknown
 
-AT_ONCE = 2_000_000  # the most values of inputs to work on
+AT_ONCE = 1_000_000  # the most values of inputs to work on
 
 
 def make_preprocessor(

@@ -15,6 +15,7 @@ from idslab.progress import progress
 # What the network gives for a batch, and that batch's targets -> one number to make small.
 Loss = Callable[[Tensor, Tensor], Tensor]
 Optimiser = AdamW | torch.optim.Optimizer
+GATHERED = 100_000  # values fetched for the coming batches. So many stay in a CPU's cache
 _generator = RLock()  # torch has one source of random numbers, so threads must take turns with it
 
 
@@ -65,8 +66,9 @@ def _batches(X: Tensor, targets: Tensor, size: int) -> Iterator[tuple[Tensor, Te
 
     Gathering many batches at once and slicing is far cheaper than a DataLoader's row by row.
     """
-    room = X.new_empty(X[: 64 * size].shape)  # used again: fresh ones would litter the memory
-    for rows in torch.randperm(len(X)).to(X.device).split(64 * size):
+    at_once = size * max(1, GATHERED // X[:size].numel())
+    room = X.new_empty(X[:at_once].shape)  # used again: fresh ones would litter the memory
+    for rows in torch.randperm(len(X)).to(X.device).split(at_once):
         gathered = torch.index_select(X, 0, rows, out=room[: len(rows)])
         yield from zip(gathered.split(size), targets[rows].split(size), strict=True)
 

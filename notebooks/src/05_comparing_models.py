@@ -87,7 +87,7 @@ from idslab.models.baselines import Candidate, baseline, tune
 batch = lesson.by_size(32, 128, 128)  # a quick run has few rows, and still needs its steps
 mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(15, 60, 100), batch_size=batch)
 mlp_as = idslab.MLPASClassifier(epochs=lesson.by_size(6, 10, 10), batch_size=batch)
-lm = idslab.LMClassifier(max_iter=lesson.by_size(3, 20, 26))
+lm = idslab.LMClassifier(max_iter=lesson.by_size(3, 15, 26))
 for network in (mlp, mlp_as, lm):
     network.set_params(random_state=seed)
 candidates = {
@@ -214,6 +214,7 @@ print("The two agree.")
 
 # %% [markdown]
 # Now every model is trained and tested on the same five splits. We note what each costs as we go.
+# The baselines go first, and then the neural networks.
 #
 # **Guess first.** Write down the six models in the order in which you expect them to finish. By how
 # much will one model's score differ between its best split and its worst?
@@ -230,7 +231,13 @@ def measure(detector: idslab.Detector, rows: pd.DataFrame, truth: pd.Series) -> 
     }
 
 
-results = idslab.compare(models, flows, sides, measure=measure)
+standard = ["logistic regression", "random forest", "XGBoost"]
+baselines = {name: model for name, model in models.items() if name in standard}
+of_baselines = idslab.compare(baselines, flows, sides, measure=measure)
+
+# %%
+networks = {name: model for name, model in models.items() if name not in standard}
+results = pd.concat([of_baselines, idslab.compare(networks, flows, sides, measure=measure)])
 
 # %%
 macro_f1 = results.pivot(index="split", columns="detector", values="macro_f1")
