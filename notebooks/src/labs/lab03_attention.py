@@ -131,7 +131,7 @@ lab.check("convolutions", make_convolutions)
 # 1. Add up the branches, and average over all positions. This average is called *global average
 #    pooling*. It leaves a summary of one number for each row and channel.
 # 2. Turn the summary into a score for each branch and channel. Use two linear layers with a ReLU
-#    between them, and 8 or more hidden units.
+#    between them, and 8 or more hidden units. Lesson 3's block had no ReLU there.
 # 3. Turn the scores into positive weights. For each row and channel, the weights of the branches
 #    must sum to 1.
 #
@@ -259,7 +259,8 @@ lab.check("block", Block)
 # Write `ablation(score, n_splits)`. The check demands:
 #
 # - Two neural networks, from images (rows, 1, 9, 9) to logits (rows, 6), with at most 10,000
-#   parameters each. The diagram's sizes work well. They use `make_convolutions([1, 4, 8], 3)`.
+#   parameters each. The diagram shows a design that works well. It begins with
+#   `make_convolutions([1, 4, 8], 3)`.
 # - One has your attention, and the other has `EqualWeights()` in its place. Nothing else differs.
 # - Each is scored once on each split, from 0 to `n_splits - 1`. The two trainings on a split have
 #   the same seed, and each split has a new seed. This is called a *paired* experiment.
@@ -354,15 +355,15 @@ lesson.record({"training_rows_in_a_split": len(images), "classes": len(names)})
 # <details><summary>Hint 2: the idea</summary>
 #
 # Take the difference within each pair. Compare the mean of the differences with its standard error.
-# With ten pairs, noise alone puts the mean more than 2.26 standard errors from 0 in only 5% of
-# experiments. This rule is called the *paired t-test*.
+# How many standard errors from 0 must the mean be, before you believe it? Try several thresholds.
 #
 # </details>
 # <details><summary>Hint 3: an outline</summary>
 #
 # 1. Subtract one array from the other.
 # 2. Find the standard error of the differences, with `std(ddof=1)` and `np.sqrt`.
-# 3. Multiply it by your threshold, to get a margin.
+# 3. Multiply it by your threshold, to get a margin. With ten pairs, noise alone passes a threshold
+#    of 2.26 in only 5% of experiments. That rule is called the *paired t-test*.
 # 4. Say "helps" if the mean is above the margin, and "hurts" if it is below minus the margin.
 #
 # </details>
@@ -390,7 +391,7 @@ lab.check("conclusion", conclude)
 # ### Run your experiment
 #
 # When stages 4 and 5 pass, the next cell runs your ablation with real training. The twenty
-# trainings take 5 to 20 seconds. Then it applies your rule to your scores. Any of the three
+# trainings take up to 20 seconds. Then it applies your rule to your scores. Any of the three
 # conclusions earns the point, if it follows from the scores.
 #
 # **Guess first.** Will the attention help?
@@ -403,13 +404,13 @@ lab.check_experiment(ablation, conclude)
 # ### Say what you tried, and give your advice
 #
 # Say which rules you tried, with their false claims and their power. Then advise your colleague,
-# using your own mean difference and its standard error. Finally, name one thing that your
-# experiment does *not* show.
+# using your own mean difference and its standard error. Compute both from the differences that are
+# printed above. Finally, name one thing that your experiment does *not* show.
 
 # %% [markdown] answer="advice" points=3
 # **What we tried.** A margin of 2.26 standard errors made about 5% false claims, and found about
 # 70% of the real effects. A margin of 1.9 found about 80%, but doubled the false claims. We kept
-# 2.26. On real data, with three seeds, our mean difference was between 0 and 0.02, and its standard
+# 2.26. On real data, with three seeds, our mean difference was from about 0 to 0.02. Its standard
 # error was about 0.005. Our rule said "unclear" twice, and "helps" once. Our advice: the attention
 # may add a point or two of macro F1, and we need more splits to be sure.
 #

@@ -120,8 +120,8 @@ lesson.record({"target": problem.target} | {f"{name} steps": n for name, n in me
 # (49,), and `X` has shape (rows, 8), for any number of rows. Return $p$ for each flow, with shape
 # (rows,). The check demands agreement with ours to 0.00001.
 #
-# **Try it** in a new cell: `forward(first_weights, X) - y` should equal
-# `problem.residuals(first_weights)`.
+# **Try it** in a new cell: `forward(first_weights, X) - y` should agree with
+# `problem.residuals(first_weights)`. Compare them with `np.allclose`, because rounding may differ.
 
 # %% [markdown]
 # <details><summary>Hint 1: a nudge</summary>
@@ -222,9 +222,9 @@ lab.check("jacobian", network_jacobian)
 # as the mean squared residual is at most `target`. Try to write it without looking at the lesson.
 #
 # The two functions count their calls. A *step* is one call of `jacobian`, which is the costly part.
-# If you call `residuals` more than ten times as often, we count a step for every ten of those calls
-# instead. A run that ends above the target, or meets a singular matrix, counts as 100 steps. The
-# check demands:
+# Calls of `residuals` are free, up to ten for each step. Beyond that, ten calls count as a step.
+# A run counts as 100 steps if it ends above the target, or if `np.linalg` raises the error
+# "Singular matrix". The check has its own flows, and so its own target. It demands:
 #
 # - steps that are damped, with a damping that changes;
 # - no move to weights with a higher loss;
@@ -295,9 +295,9 @@ draw_baselines(lab.baselines(mixed_units=True), "Mixed units")
 
 # %% [markdown]
 # Write `train_any_units`, with the same arguments and result as `train`. You can't change the
-# inputs, and the check shuffles the factors among them. Any method is allowed. The check demands
-# at most half as many steps as plain LM takes, as the median of 11 starts. So the limit is usually
-# 50. Then go further: can you be as fast as plain LM was before the fault?
+# inputs, and the check shuffles the factors among them. Any method in NumPy is allowed. The check
+# demands at most half as many steps as plain LM takes, as the median of 11 starts. So the limit is
+# usually 50. Then go further: can you be as fast as plain LM was before the fault?
 #
 # **Try it:** `lab.steps(train_any_units, mixed_units=True)`. To look inside, use
 # `lab.problem(mixed_units=True)`, which has `.residuals`, `.jacobian`, `.starts` and `.target`.

@@ -50,20 +50,26 @@ class Heads(nn.Module):
 
 
 class Flat(nn.Module):
-    def __init__(self, channels, branches, summary=None, finish=None):
+    def __init__(self, channels, branches, summary=None, finish=None, bend=torch.relu):
         super().__init__()
         self.first, self.second = nn.Linear(channels, 8), nn.Linear(8, channels * branches)
+        self.bend = bend
         self.summary = summary or (lambda views: views.mean((1, 3, 4)))
         self.finish = finish or (lambda scores: scores.exp() / scores.exp().sum(1, keepdim=True))
 
     def forward(self, views):
-        scores = self.second(self.first(self.summary(views)).relu())
+        scores = self.second(self.bend(self.first(self.summary(views))))
         return self.finish(scores.view(len(views), views.shape[2], -1).transpose(1, 2))
 
 
 def plain(channels, kernel, norm=nn.BatchNorm2d):
     convolution = nn.Conv2d(channels, channels, kernel, padding="same", bias=False)
     return nn.Sequential(convolution, norm(channels), nn.ReLU(inplace=True))
+
+
+def normalised_last(channels, kernel):
+    convolution, norm, bend = plain(channels, kernel)
+    return nn.Sequential(convolution, bend, norm)
 
 
 def dilated(channels, kernel):
@@ -89,11 +95,11 @@ def network(attention, kernels=(1, 3), classes=6):
     return nn.Sequential(stack([1, 4], 3), block, nn.Flatten(), nn.Linear(4 * 81, classes))
 
 
-def rebuilt(score, n_splits, shift=0, step=7, ablated=None):
+def rebuilt(score, n_splits, shift=0, step=7, ablated=None, build=network):
     found = np.zeros((2, n_splits))
     for split in reversed(range(n_splits)):
-        found[1, split] = score(ablated or network(EqualWeights()), split, step * split + shift)
-        found[0, split] = score(network(Heads(4, 2)), split, step * split)
+        found[1, split] = score(ablated or build(EqualWeights()), split, step * split + shift)
+        found[0, split] = score(build(Heads(4, 2)), split, step * split)
     return found
 
 
@@ -172,10 +178,16 @@ def shared_by_channels(scores):
     return scores.mean(2, keepdim=True).expand_as(scores).softmax(1)
 
 
+def with_softmax(attention):
+    return network(attention).append(nn.Softmax(1))
+
+
+WITH_DROPOUT = network(EqualWeights()).append(nn.Dropout())
 WITHOUT_BLOCK = nn.Sequential(stack([1, 4], 3), nn.Flatten(), nn.Linear(4 * 81, 6))
 WRONG = [
     ("convolutions", "pasted", lambda channels, kernel: stack(channels, 3, end=None), "We need"),
     ("convolutions", "kernel", lambda channels, kernel: stack(channels, 3), "kernel 5"),
+    ("convolutions", "last", partial(stack, end=None), "channels [1, 4] and kernel 3"),
     ("convolutions", "average", partial(stack, pool=nn.AvgPool2d), "max pooling"),
     ("convolutions", "linear", partial(stack, bend=nn.Identity), "its ReLU"),
     ("convolutions", "kit", lambda channels, kernel: MLPAS(49, 6).extract, "kit's own"),
@@ -187,6 +199,9 @@ WRONG = [
     ("attention", "leak", attention(summary=across_the_batch), "other rows"),
     ("attention", "first", attention(summary=lambda v: v[:, 0].mean((2, 3))), "all the branches"),
     ("attention", "max", attention(summary=lambda v: v.sum(1).amax((2, 3))), "all the positions"),
+    ("attention", "sum", attention(summary=lambda v: v.sum((1, 3, 4)) / 25), "average over"),
+    ("attention", "pasted", attention(bend=nn.Identity()), "Put a ReLU"),
+    ("block", "order", block(branch=normalised_last), "Put the ReLU last"),
     ("block", "pasted", LessonSK, "never calls"),
     ("block", "list", block(hold=list), "nn.ModuleList"),
     ("block", "softmax", block(change=lambda w: w.softmax(1)), "not the weighted sum"),
@@ -197,6 +212,8 @@ WRONG = [
     ("ablation", "constant", lambda score, n: ([0.9] * n, [0.8] * n), "never call"),
     ("ablation", "pasted", partial(rebuilt, ablated=WITHOUT_BLOCK), "Keep the block"),
     ("ablation", "confound", partial(rebuilt, ablated=network(EqualWeights(), [3])), "more than"),
+    ("ablation", "confound", partial(rebuilt, ablated=WITH_DROPOUT), "more than"),
+    ("ablation", "softmax", partial(rebuilt, build=with_softmax), "Return logits"),
     ("ablation", "unpaired", partial(rebuilt, shift=1), "the same seed"),
     ("ablation", "one seed", partial(rebuilt, step=0), "share a seed"),
     ("ablation", "order", lambda score, n: rebuilt(score, n)[::-1], "attention first"),

@@ -11,7 +11,13 @@ from torch import nn
 
 from idslab.course.exercises import Answer, as_numbers, close, expect
 from idslab.course.labs.attention.data import N_CLASSES, SIDE, EqualWeights
-from idslab.course.labs.torch_modules import as_module, count_parameters, output_of
+from idslab.course.labs.torch_modules import (
+    as_module,
+    count_parameters,
+    expect_sound,
+    output_of,
+    same,
+)
 
 MAX_PARAMETERS = 10_000
 
@@ -60,6 +66,7 @@ def check_design(ablation: Answer, n_splits: int, rng: np.random.Generator) -> t
     expect(not close(returned, wanted[::-1]), "Return the scores with attention first.")
     expect(close(returned, wanted), "Return two lists of scores, each in the order of the splits.")
     full, ablated = pairs[0]
+    _expect_trainable(full.network)
     return count_parameters(full.network), count_parameters(ablated.network)
 
 
@@ -79,6 +86,14 @@ def _pair(requests: list[Request], split: int) -> tuple[Request, Request]:
     return full[0], ablated[0]
 
 
+def _expect_trainable(network: nn.Module) -> None:
+    logits = expect_sound(network, torch.randn(4, 1, SIDE, SIDE), (4, N_CLASSES))
+    expect(
+        not same(logits.sum(dim=1), torch.ones(4)),
+        "Your neural network returns probabilities. Return logits: our loss takes the softmax.",
+    )
+
+
 def _expect_only_attention_differs(full: nn.Module, ablated: nn.Module) -> None:
     for network in (full, ablated):
         output_of(network, torch.randn(2, 1, SIDE, SIDE), (2, N_CLASSES))
@@ -87,14 +102,23 @@ def _expect_only_attention_differs(full: nn.Module, ablated: nn.Module) -> None:
 
     in_full, in_ablated = _parameters(full), _parameters(ablated)
     places = [name for name, layer in ablated.named_modules() if isinstance(layer, EqualWeights)]
-    differing = sorted(name for name, _ in in_full ^ in_ablated)
+    other_parameters = {name for name, _ in in_full ^ in_ablated}
+    other_layers = {name for name, _ in _layers(full) ^ _layers(ablated)}
+    differing = sorted(other_parameters | other_layers)
     elsewhere = [name for name in differing if not name.startswith(tuple(places))]
     expect(
         not elsewhere,
         f"Your two neural networks differ in more than the attention: see {elsewhere[:3]}. "
         "Build both with one function, so that any difference in score has only one cause.",
     )
-    expect(differing, "The module in the place of `EqualWeights()` has no parameters to learn.")
+    expect(
+        other_parameters, "The module in the place of `EqualWeights()` has no parameters to learn."
+    )
+
+
+def _layers(network: nn.Module) -> set[tuple[str, str]]:
+    """Describe the innermost layers. Some, such as dropout, have no parameter to compare."""
+    return {(name, repr(x)) for name, x in network.named_modules() if not list(x.children())}
 
 
 def _parameters(network: nn.Module) -> set[tuple[str, torch.Size]]:

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from idslab.course.exercises import expect
+from idslab.course.exercises import WrongAnswer, expect
 from idslab.course.labs.torch_modules import expect_sound, output_of, same
 
 ROWS = 8
@@ -17,7 +17,10 @@ def check_convolutions(module: nn.Module, channels: list[int], kernel: int, side
     x, final_side = torch.randn(ROWS, channels[0], side, side), side
     for _ in shapes[1:]:
         final_side = (final_side + 1) // 2
-    output = expect_sound(module, x, (ROWS, channels[-1], final_side, final_side))
+    try:
+        output = expect_sound(module, x, (ROWS, channels[-1], final_side, final_side))
+    except WrongAnswer as hint:  # a shape means little without the sizes that led to it
+        raise WrongAnswer(f"We tried channels {channels} and kernel {kernel}. {hint}") from None
 
     parameters = {tuple(p.shape): p for p in module.parameters()}  # no two layers are of one size
     wanted = [*shapes, *(shape[:1] for shape in shapes)]
@@ -34,7 +37,8 @@ def check_convolutions(module: nn.Module, channels: list[int], kernel: int, side
     expect(
         same(output, x),
         "The shapes are right, but the values differ from the description's. Is the pooling "
-        "max pooling, and between the convolutions? Does each convolution have its ReLU?",
+        "max pooling, with no padding, and between the convolutions? Does each convolution have "
+        "its ReLU?",
     )
 
 
@@ -56,14 +60,31 @@ def check_attention(module: nn.Module, channels: int, branches: int, side: int) 
         not same(weights, weights[:, :, :1]),
         "Every channel gets the same weights. We need a score for each branch and channel.",
     )
-    # These views are all alike and flat, yet they have the same sum and the same averages.
-    flat = views.mean(dim=(1, 3, 4), keepdim=True).expand_as(views).contiguous()
+    # These views are all alike, flat and smaller, yet they have the same summary.
+    flat = views.mean(dim=(1, 3, 4), keepdim=True).expand(*shape, 2, 2).contiguous()
     expect(
         same(weights, output_of(module, flat, shape)),
         "Views with the same summary get other weights. Add up all the branches, and then "
         "average over all the positions. Use nothing else from the views.",
     )
+    _expect_activation(module, shape)
     return weights.std(dim=0).mean().item()
+
+
+def _expect_activation(module: nn.Module, shape: tuple[int, int, int]) -> None:
+    """With only linear layers, the scores of blank views lie halfway between those of opposites."""
+
+    def scores(views: Tensor) -> Tensor:
+        logs = output_of(module, views, shape).log()
+        return logs - logs[:, :1]  # this undoes a softmax, but for a shift
+
+    views = 3 * torch.randn(*shape, 2, 2)
+    halfway = (scores(views) + scores(-views)) / 2
+    expect(
+        not same(halfway, scores(torch.zeros_like(views))),
+        "Your scores are a linear function of the summary, so two layers do no more than one. "
+        "Put a ReLU between them.",
+    )
 
 
 class KnownWeights(nn.Module):
@@ -122,6 +143,11 @@ def _expect_batch_normalisation(block: nn.Module, attention: KnownWeights, x: Te
     block.train()
     output_of(block, 10 * x, tuple(x.shape))
     views = attention.views
+    expect(
+        views.min() >= 0,
+        "In training mode, some views have negative values. Put the ReLU last in each branch, "
+        "after the batch normalisation.",
+    )
     output_of(block, 100 * x, tuple(x.shape))
     expect(
         same(views, attention.views),

@@ -96,7 +96,10 @@ class LevenbergMarquardtLab(Lab):
             f"{standing} You may take {allowed}. {why_slow(finished)}",
         )
         usual = self._usual_baselines["plain LM"]
-        return f"{standing} With standardised inputs, plain LM takes {usual}. Can you match that?"
+        standing += f" With standardised inputs, plain LM takes {usual}."
+        if median_steps(finished) > usual:
+            return f"{standing} Can you match that?"
+        return f"{standing} You have matched that."
 
     @cached_property
     def _problems(self) -> list[Problem]:
@@ -169,13 +172,14 @@ def _forward_hint(found: np.ndarray, w: np.ndarray, X: np.ndarray) -> str:
     by_columns[BLOCKS["W"]] = w[BLOCKS["W"]].reshape(INPUTS, HIDDEN).T.ravel()
     slips = {
         "You return z. Pass it through the sigmoid.": z,
+        "You return 1 - p. The sigmoid has a minus sign before z.": expit(-z),
         "The skip connection is missing. Add s · x to z.": expit(z - X @ w[BLOCKS["s"]]),
         "The bias c is missing from z.": expit(z - w[BLOCKS["c"]]),
         "This network uses softplus, not tanh.": expit(z + (np.tanh(a) - h) @ w[BLOCKS["v"]]),
         "W is stored row by row: reshape it to (4, 8).": expit(layers(by_columns, X)[2]),
     }
     named = (hint for hint, outputs in slips.items() if close(found, outputs, 1e-5))
-    return next(named, "Your outputs differ from ours. Compare each slice of w with the table.")
+    return next(named, "Your outputs differ from ours. Check each equation, and each slice of w.")
 
 
 def _jacobian_hint(found: np.ndarray, wanted: np.ndarray, p: np.ndarray) -> str:
@@ -187,6 +191,11 @@ def _jacobian_hint(found: np.ndarray, wanted: np.ndarray, p: np.ndarray) -> str:
     wrong = [name for name, at in BLOCKS.items() if not close(found[:, at], wanted[:, at], 1e-4)]
     if wrong == ["W"] and close(np.sort(found), np.sort(wanted), 1e-4):
         return "The columns of W have the right values in the wrong order. W is stored row by row."
+    if wrong == ["W", "b"]:
+        return (
+            "The columns of W and b differ from autograd's. The others are right. Begin with b. "
+            "Its route to z has two links: the slope of softplus at a, and then v."
+        )
     if len(wrong) == len(BLOCKS):
         return "Every block of columns differs from autograd's. Begin with c, the last column."
     return f"The columns of {' and '.join(wrong)} differ from autograd's. The others are right."

@@ -1,6 +1,7 @@
 """Tell from the steps that a Levenberg-Marquardt loop tried which rule it has broken."""
 
 from collections.abc import Iterator
+from itertools import pairwise
 
 import numpy as np
 
@@ -48,8 +49,9 @@ def expect_no_bad_step(finished: list[Run]) -> None:
     """Fail if the loop moved to weights with a higher loss."""
     expect(
         not any(np.any(np.diff(run.losses) > 1e-7) for run in finished),
-        "Your loop accepted a step that raised the loss. After such a trial, keep the old weights "
-        "and the old residuals, raise the damping and solve again.",
+        "Your loop accepted a step that raised the loss. Compare each trial with the loss at the "
+        "current weights, so update the residuals whenever you move. After a bad trial, stay "
+        "where you are, raise the damping and solve again.",
     )
 
 
@@ -58,11 +60,25 @@ def why_slow(finished: list[Run]) -> str:
     target = finished[0].problem.target
     if np.mean([np.any(run.losses <= target) for run in finished]) > 0.5:
         return "Your loop reaches the target and then goes on. Return as soon as it is reached."
+    if np.mean([_retries_with_longer_step(run) for run in finished]) > 0.5:
+        return "After a bad trial, you try a longer step. Raise the damping, to get a shorter one."
     if np.mean([run.end is not None and run.steps == MOST_STEPS for run in finished]) > 0.5:
         return "Your loop returns weights whose mean squared residual is still above the target."
     if np.mean([run.is_singular for run in finished]) > 0.5:
-        return "Most runs met a singular matrix. Make sure that every weight keeps some damping."
+        return (
+            "Most runs met a singular matrix. Add the damping to the diagonal only, and make sure "
+            "that every weight keeps some."
+        )
     return "Print the loss and the damping at each step, and see where progress stops."
+
+
+def _retries_with_longer_step(run: Run) -> bool:
+    """Judge the first time that a run followed a bad trial with another from the same weights."""
+    for (w, step), (next_w, next_step) in pairwise(run.trials):
+        is_retry = np.array_equal(w, next_w) and not np.array_equal(step, next_step)
+        if is_retry and run.problem.loss(w + step) > run.problem.loss(w):
+            return bool(np.linalg.norm(next_step) > np.linalg.norm(step))
+    return False
 
 
 def _trials(finished: list[Run]) -> Iterator[Trial]:
