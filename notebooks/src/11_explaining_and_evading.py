@@ -56,7 +56,8 @@ lesson = start(
 #
 # We train lesson 2's MLP, with quantile scaling, on the corrected CICIDS2017. It gets the columns
 # that our meter can measure, less the destination port, and raises the alarm above a score of one
-# half. Remembering lesson 9, we train several, each on its own split.
+# half. Remembering lesson 9, we train several, each on its own split. To save time we use larger
+# batches and a larger learning rate, which `anneal` lowers steadily to 0.
 
 # %%
 cic, paths = lesson.load("cicids2017-corrected"), lesson.captures()
@@ -68,8 +69,10 @@ sides = {s: idslab.split(features, labels, seed=s) for s in seeds}
 
 
 def fit(chosen: np.ndarray, s: int) -> idslab.Detector:
-    epochs = lesson.by_size(10, 20, 100)
-    model = idslab.LightweightMLPClassifier(epochs=epochs, device="cpu", random_state=s)
+    epochs = lesson.by_size(10, 12, 100)
+    model = idslab.LightweightMLPClassifier(
+        epochs=epochs, batch_size=256, learning_rate=0.01, anneal=True, random_state=s
+    )
     return idslab.Detector(model, scaling="quantile").fit(features[chosen], labels[chosen])
 
 
@@ -270,11 +273,11 @@ plt.show()
 # scan's.
 
 # %% [markdown]
-# Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) counts
-# *against*. The longest bars make a sentence: *it fired because the packets came microseconds apart
-# and carried nothing*. The second reason is a fair account of a scan. The first should worry us.
-# This flow's only gap (`IAT`) is the time that the target took to answer. That measures the
-# laboratory's network, not the scanner.
+# Bars to the right argue for the alarm, and bars to the left against it. The refusal (`RST`) is not
+# among the main reasons for it. The longest bars make a sentence: *it fired because the packets
+# came microseconds apart and carried nothing*. The second reason is a fair account of a scan. The
+# first should worry us. This flow's only gap (`IAT`) is the time that the target took to answer.
+# That measures the laboratory's network, not the scanner.
 #
 # An attribution tells us what the *network* used, not what makes a flow hostile. It also depends on
 # the baseline, and no baseline is the true one, so try others before you quote it.
@@ -292,9 +295,9 @@ pd.Series(np.take(columns, leading)).value_counts().head().to_frame(
 # {table}
 
 # %% [markdown]
-# The mean gap usually leads, but not always. Now read the explanation as an attacker would. The
-# reply is not the sender's to choose. But a sender can fill its own packets, and make a long gap by
-# sending twice.
+# The mean gap leads most often, but far from always. Now read the explanation as an attacker would.
+# The reply is not the sender's to choose. But a sender can fill its own packets, and make a long
+# gap by sending twice.
 #
 # ## A threat model
 #
@@ -381,8 +384,7 @@ lesson.record({f"flagged after {way.split()[0]} step": np.median(x) for way, x i
 #
 # Before we panic, let us read the rows that got through. A flow's features are all measured from
 # the same packets, so they obey some arithmetic. We write down four rules, with a little slack for
-# rounding. The table is for the first detector alone, which here is the easiest of the five to
-# fool.
+# rounding. The table is for the first detector alone.
 
 
 # %%
@@ -508,11 +510,11 @@ slider(
 # floods from most detectors.
 
 # %% [markdown]
-# These rows come from a meter, so packets could make them, and the detectors still fail. For most
-# of them *one byte* of padding hides nearly everything. A repeat after a second does the same. That
-# doubles the packets, but hardly slows the attack, since all the flows can wait at once. As in
-# lesson 9, each detector catches nearly all of a capture or nearly none, so our evidence is five
-# detectors, not a thousand flows.
+# These rows come from a meter, so packets could make them, and the detectors still fail. Just
+# *one byte* of padding hides nearly everything. A repeat after a second does the same. That doubles
+# the packets, but hardly slows the attack, since all the flows can wait at once. As in lesson 9,
+# each detector catches nearly all of a capture or nearly none, and may miss one even as recorded.
+# So our evidence is five detectors, not a thousand flows.
 
 # %%
 cheap = {"one byte": caught(1, 0), "one second": caught(0, 1)}
@@ -616,6 +618,8 @@ lesson.check("explaining.still_caught", still_caught)
 #   We showed this for scans and SYN floods, the only attacks that we tried.
 #
 # [Lesson 13](13_behaviour_over_time.ipynb) measures what an attack can't do without.
+#
+# In [lab 11](labs/lab11_attack_and_defend.ipynb) you evade a detector, and then defend it.
 
 # %% [markdown]
 # ## Three quick questions
