@@ -410,7 +410,7 @@ lab.check_experiment(ablation, conclude)
 # %% [markdown] answer="advice" points=3
 # **What we tried.** A margin of 2.26 standard errors made about 5% false claims, and found about
 # 70% of the real effects. A margin of 1.9 found about 80%, but doubled the false claims. We kept
-# 2.26. On real data, with three seeds, our mean difference was between 0 and 0.02, and its standard
+# 2.26. On real data, with three seeds, our mean difference was from about 0 to 0.02. Its standard
 # error was about 0.005. Our rule said "unclear" twice, and "helps" once. Our advice: the attention
 # may add a point or two of macro F1, and we need more splits to be sure.
 #
