@@ -569,7 +569,7 @@ plt.show()
 # %%
 from sklearn.feature_selection import SelectFromModel
 
-lm = idslab.LMClassifier(hidden=8, max_iter=lesson.by_size(2, 12, 26))
+lm = idslab.LMClassifier(hidden=8, max_iter=lesson.by_size(2, 10, 26))
 keep_best = SelectFromModel(
     RandomForestClassifier(20), threshold=0, max_features=flows.features.shape[1]
 )
