@@ -15,27 +15,27 @@ def network_cost(network: Any, n_features: int) -> dict[str, float]:
     """
     import torch  # here, so that timing a forest doesn't load it
     from torch import nn
-    from torch.utils.flop_counter import FlopCounterMode
+    from torch.nn.attention import SDPBackend, sdpa_kernel
 
-    network, recurrent = deepcopy(network).cpu().eval(), []
+    from idslab.evaluation.flop_counter import FlopCounter
 
-    counter = FlopCounterMode(display=False)
+    network, counter, recurrent = deepcopy(network).cpu().eval(), FlopCounter(), []
 
     def note(layer: nn.RNNBase, inputs: tuple, _: object) -> None:
         steps = inputs[0].numel() // layer.input_size
         weights = sum(W.numel() for name, W in layer.named_parameters() if "weight" in name)
-        recurrent.append(2 * steps * weights - (counter.get_total_flops() - before.pop()))
+        recurrent.append(2 * steps * weights - (counter.flops - before.pop()))
 
-    # torch's counter can't see into every recurrent layer, so we count those ourselves.
+    # The counter can't see into every recurrent layer, so we count those ourselves.
     before: list[int] = []
     for layer in network.modules():
         if isinstance(layer, nn.RNNBase):
-            layer.register_forward_pre_hook(lambda *_: before.append(counter.get_total_flops()))
+            layer.register_forward_pre_hook(lambda *_: before.append(counter.flops))
             layer.register_forward_hook(note)
-    with counter:
+    with counter, sdpa_kernel(SDPBackend.MATH):  # a fused attention would hide its two products
         network(torch.zeros(1, n_features))
     parameters = sum(parameter.numel() for parameter in network.parameters())
-    flops = counter.get_total_flops() + sum(recurrent)
+    flops = counter.flops + sum(recurrent)
     return {
         "parameters": parameters,
         "MACs": flops // 2,

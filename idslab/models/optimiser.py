@@ -4,7 +4,6 @@ from collections.abc import Iterable
 
 import torch
 from torch import Tensor
-from torch.optim.adamw import adamw
 
 
 class AdamW:
@@ -35,19 +34,19 @@ class AdamW:
             if parameter.grad is not None
         ]
         parameters, gradients, means, squares, steps = map(list, zip(*moving, strict=True))
-        adamw(
+        torch._foreach_add_(steps, 1)
+        torch._fused_adamw_(
             parameters,
             gradients,
             means,
             squares,
             max_exp_avg_sqs=[],
             state_steps=steps,
-            fused=True,
+            lr=self.param_groups[0]["lr"],
+            weight_decay=self.param_groups[0]["weight_decay"],
             beta1=0.9,
             beta2=0.999,
             eps=1e-8,
             amsgrad=False,
             maximize=False,
-            lr=self.param_groups[0]["lr"],
-            weight_decay=self.param_groups[0]["weight_decay"],
         )

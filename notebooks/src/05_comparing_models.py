@@ -36,6 +36,7 @@ from idslab.data.flows import Flows
 from idslab.data.prepare import TEST, TRAIN, prepare, split
 from idslab.errors import IdslabError
 from idslab.evaluation import cost, plots, scores
+from idslab.models.baselines import Candidate, baseline, tune
 
 lesson = start(
     uses=["cicids2017", "unsw-nb15"],
@@ -82,8 +83,6 @@ n_splits = splits or lesson.by_size(2, 5, 10)
 # Every model gets the same rows, the same inputs, and three values of one setting.
 
 # %% tags=["nbval-check-output"]
-from idslab.models.baselines import Candidate, baseline, tune
-
 batch = lesson.by_size(32, 128, 128)  # a quick run has few rows, and still needs its steps
 mlp = idslab.LightweightMLPClassifier(epochs=lesson.by_size(15, 60, 100), batch_size=batch)
 mlp_as = idslab.MLPASClassifier(epochs=lesson.by_size(6, 10, 10), batch_size=batch)
@@ -349,6 +348,7 @@ def draw_differences(results: pd.DataFrame, title: str) -> None:
             tests["difference"], tests.index, xerr=tests["high"] - tests["difference"], fmt="o"
         )
         ax.axvline(0, color="black", lw=0.8)
+        ax.locator_params(axis="x", nbins=6)
         ax.set(title=f"{name} on {title}", xlabel=f"minus the forest's, {how}")
 
 

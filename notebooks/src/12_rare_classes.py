@@ -627,7 +627,7 @@ def trial(k: int, kept: np.ndarray, hidden: tuple = (128, 64)) -> dict:
         flows.labels,
         splits[k].sides,
     )
-    mlp = idslab.LightweightMLPClassifier(hidden, lesson.by_size(2, 6, 20), 512, 0.02, anneal=True)
+    mlp = idslab.LightweightMLPClassifier(hidden, lesson.by_size(2, 5, 20), 512, 0.02, anneal=True)
     detector = idslab.Detector(mlp.set_params(balance="copies", random_state=k), text="codes")
     detector.fit(X[sides == TRAIN], y[sides == TRAIN])
     f1 = f1_score(y[sides == TEST], detector.predict(X[sides == TEST]), average="macro")

@@ -227,6 +227,14 @@ def test_the_embedding_feeds_the_classifier():
     np.testing.assert_allclose(logits.softmax(dim=1), model.predict_proba(X), atol=1e-6)
 
 
+def test_the_cost_of_attention_includes_its_two_products():
+    steps, width, hidden = 5, 8, 16
+    layer = nn.TransformerEncoderLayer(width, 2, hidden, batch_first=True)
+    found = cost.network_cost(nn.Sequential(nn.Unflatten(1, (steps, width)), layer), steps * width)
+    linear, products = steps * (4 * width**2 + 2 * width * hidden), 2 * steps**2 * width
+    assert found["MACs"] == linear + products
+
+
 def test_the_papers_sizes_come_out_of_the_shapes():
     shapes = {
         "nsl-kdd": (38, 5, (128, 64)),

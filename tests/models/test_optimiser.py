@@ -41,10 +41,12 @@ def test_fits_in_threads_repeat_from_their_seeds():
     assert np.array_equal(together, [fit(seed) for seed in range(4)])
 
 
-def test_training_loads_no_compiler():
+def test_training_and_counting_load_no_compiler():
     script = (
         "import sys, idslab\n"
-        "idslab.LightweightMLPClassifier(epochs=2, anneal=True).fit([[0], [1]], [0, 1])\n"
+        "from idslab.evaluation.cost import network_cost\n"
+        "model = idslab.LightweightMLPClassifier(epochs=2, anneal=True).fit([[0], [1]], [0, 1])\n"
+        "network_cost(model.network_, 1)\n"
         "assert 'torch._dynamo' not in sys.modules"
     )
     succeeds(command(sys.executable, "-c", script))
