@@ -8,11 +8,11 @@ from idslab.course.labs.threat_hunt import data, good_baseline
 from idslab.course.labs.threat_hunt.data import PAIR
 from idslab.course.lesson import Lesson
 
+pytestmark = pytest.mark.slow
 
-@pytest.fixture(params=["practice", pytest.param("real", marks=pytest.mark.slow)])
-def paths(request):
-    if request.param == "real":
-        request.getfixturevalue("real_data")
+
+@pytest.fixture(params=["practice", "real"])
+def paths(request, real_data):
     return Lesson(request.param, "class", 0, []).recordings()
 
 
