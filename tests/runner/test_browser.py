@@ -90,12 +90,13 @@ def each(page, selector, value):
 
 
 def sentences(notebook):
-    """The sentence of each image that a notebook shows, outside its exercises."""
+    """The sentence of each image that a notebook shows, outside its checks."""
     return [
         figure_sentence(cell)
         for cell in notebook.cells
+        if not cell.metadata.get("nbgrader", {}).get("grade")
         for output in cell.get("outputs", [])
-        if "image/png" in output.get("data", {}) and not cell.metadata.get("nbgrader")
+        if "image/png" in output.get("data", {})
     ]
 
 
@@ -135,6 +136,7 @@ ENLARGED = """all => all.map(image => {
 def check_on_a_phone(page, path, notebook):
     page.set_viewport_size(PHONE)
     page.goto(path.as_uri())
+    each(page, "details:has(img)", "x.open = true")  # the figures of the capstone's solutions
     images = "article img, main img"
     if notebook:
         assert each(page, images, "x.alt") == sentences(notebook), path.name
@@ -235,7 +237,8 @@ def test_the_front_page_says_what_the_course_is_and_where_to_start(book, page):
     assert "In this course" in page.locator("article p").first.inner_text()
     assert not page.locator("article pre").count()
     listed = each(page, "article td a", "x.getAttribute('href')")
-    assert listed == sorted(f"notebooks/{x.name}" for x in book.glob("notebooks/*.html"))
+    taught = [*sorted(book.glob("notebooks/*.html")), *sorted(book.glob("notebooks/labs/*.html"))]
+    assert listed == [path.relative_to(book).as_posix() for path in taught]
     start = page.locator("article p a").first
     assert start.bounding_box()["y"] < PHONE["height"]
     start.click()

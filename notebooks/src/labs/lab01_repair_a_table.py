@@ -67,7 +67,7 @@ classes = sorted(trusted["label"].unique())
 # %%
 print(f"{len(table):,} rows, with {table['label'].nunique()} different labels for these classes:")
 print(classes)
-table.dropna().head()
+table.dropna().head(4)
 
 # %% [markdown]
 # ## Stage 1: one spelling for each class
