@@ -375,7 +375,7 @@ plt.show()
 # plot would be a leak. The training curve starts worse because it is an average over the epoch,
 # while the test rows are scored at its end. If the network were memorising its training rows, which
 # is called **overfitting**, the test loss would climb steadily while the training loss kept
-# falling. Here it only wavers.
+# falling. Here it only moves up and down a little.
 
 # %%
 # Figure: Nearly all test rows lie on the diagonal, in the small classes too.
@@ -450,7 +450,7 @@ lesson.check("mlp.fold", fold)
 # and tests some detectors on several splits. Lesson 5 shows what is inside it.
 #
 # This experiment is our own, so we need not keep the paper's batches of 128. Larger batches make an
-# epoch faster. They also make fewer steps, so we raise the learning rate to take longer ones.
+# epoch faster. They also make fewer steps, so we raise the learning rate to make each step longer.
 #
 # **Guess first.** How few parameters will still get 99% right: ten thousand, a thousand, or fewer?
 

@@ -61,7 +61,7 @@ n_epochs, n_splits = epochs or lesson.by_size(2, 10, 10), splits or lesson.by_si
 # lesson short we draw 9,000 of its flows, among them all those of the rarest family.
 
 # %%
-# Figure: The largest family has hundreds of times as many flows as the smallest.
+# Figure: The largest family has over a hundred times as many flows as the smallest.
 flows = lesson.load(lesson.datasets[0], classes="mlp-as", class_rows=9_000)
 rarest = flows.labels.value_counts().index[-1]
 plots.class_counts(flows.labels, "The classes to tell apart")

@@ -71,7 +71,7 @@ n_splits = splits or lesson.by_size(2, 5, 10)
 #
 # No rules are perfectly fair. Some models would do better with a value beyond our three. And
 # remembering lesson 3, we give the MLP 60 epochs and MLP-AS 10, which still leaves MLP-AS with more
-# time than the MLP.
+# time than the MLP. To keep the lesson short, the LM network gets 15 steps, not its paper's 26.
 
 # %% [markdown] slide="Three baselines"
 # A new model should be compared with **baselines**: methods that anyone could have tried first.
@@ -189,8 +189,8 @@ def tune_all(flows: Flows, in_pool: np.ndarray) -> dict:
 models = tune_all(flows, in_pool)
 
 # %% [markdown]
-# At least a third of them do, so a wider search might lift those. That is the price of equal
-# treatment, and worth remembering when the results come in.
+# Here two of the six do, and another seed may give more. A wider search might raise their scores.
+# That is the price of equal treatment, and worth remembering when the results come in.
 #
 # ## The comparison
 #
