@@ -42,12 +42,14 @@ class Origin:
             layout = known_columns.layout_of_features(table.columns)
         origin, shown = cls(layout or None), copies(repeats, len(table))
         for name, values in _values(table, encoder):
-            origin.gaps[name] = float(np.average(pd.isna(values), weights=repeats))
+            origin.gaps[name] = float(np.average(np.isnan(values), weights=repeats))
             if name in encoder.medians_:
-                origin._note_range(name, _sizes(np.repeat(values, shown)))
+                origin._note_range(name, np.repeat(values, shown))
         return origin
 
-    def _note_range(self, name: str, sizes: np.ndarray) -> None:
+    def _note_range(self, name: str, values: np.ndarray) -> None:
+        sizes = np.abs(values)
+        sizes = sizes[sizes > 0]
         if not len(sizes):
             return
         self.ranges[name] = np.quantile(sizes, [TAIL, 1 - TAIL]).tolist()
@@ -65,15 +67,18 @@ class Origin:
         """
         counts = {}
         for name, values in _values(X, encoder):
-            is_gap, strange = pd.isna(values), np.zeros(0, bool)
+            is_gap = np.isnan(values)
+            is_value = is_strange = np.zeros(0, bool)
             if name in self.ranges:
-                sizes, (low, high) = _sizes(values), self.ranges[name]
-                strange = (sizes < low) | (sizes > high)
-                strange |= (sizes != sizes.round()) & (name in self.whole)
+                sizes, (low, high) = np.abs(values), self.ranges[name]
+                is_value, is_strange = sizes > 0, (sizes < low) | (sizes > high)
+                if name in self.whole:
+                    is_strange |= sizes != sizes.round()
             elif 0 < len(encoder.categories_.get(name, [])) < MAX_CATEGORIES:
-                strange = ~values[~is_gap].isin(encoder.categories_[name])
-            counts[name] = len(values), is_gap.sum(), len(strange), strange.sum()
-        return pd.DataFrame(counts, index=["rows", "gaps", "values", "strange"]).T
+                is_value, is_strange = ~is_gap, values == 0
+            marks = is_gap, is_value, is_value & is_strange
+            counts[name] = [len(values), *map(np.count_nonzero, marks)]
+        return pd.DataFrame(counts.values(), list(counts), ["rows", "gaps", "values", "strange"])
 
 
 def empty_among(names: list[str], tables: Iterable[pd.DataFrame]) -> list[str]:
@@ -104,17 +109,12 @@ def _is_empty(column: pd.Series) -> bool:
     return all(map(is_gap, column[:1])) and all(map(is_gap, column.unique()))
 
 
-def _values(X: pd.DataFrame, encoder: Encoder) -> Iterable[tuple[str, np.ndarray | pd.Series]]:
-    """Yield each column as the encoder reads it, with NaN for a gap."""
+def _values(X: pd.DataFrame, encoder: Encoder) -> Iterable[tuple[str, np.ndarray]]:
+    """Yield each column's numbers, or 1 for a known category and 0 for a new one. A gap is NaN."""
     for name, column in zip(encoder.columns_, select_columns(X, encoder.columns_), strict=True):
         if name in encoder.medians_:
             yield name, numbers_of(column, name)
         else:
             codes, words = encoder.categories_of(column, name)
-            tidy = pd.Series(words, dtype="category")
-            yield name, tidy.mask(tidy == "-").take(codes)
-
-
-def _sizes(values: np.ndarray) -> np.ndarray:
-    sizes = np.abs(values)
-    return np.asarray(sizes[sizes > 0])
+            marks = dict.fromkeys(encoder.categories_[name], 1.0) | {"-": np.nan}
+            yield name, np.array([marks.get(word, 0) for word in words], np.float32)[codes]

@@ -27,6 +27,17 @@ def usable_cpus() -> int:
     return max(1, min(cpu_count(), int(share))) if share.isdigit() else int(cpu_count())
 
 
+def limit_threads(threads: int) -> None:
+    """Let each of NumPy's and torch's operations use so many threads, from now on."""
+    from threadpoolctl import threadpool_limits
+
+    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
+        os.environ[name] = str(threads)  # for libraries that are yet to be imported
+    threadpool_limits(threads)
+    if "torch" in sys.modules:
+        sys.modules["torch"].set_num_threads(threads)
+
+
 def free_memory() -> int:
     """Estimate how many more bytes this process may take."""
     used = psutil.Process().memory_info()

@@ -89,17 +89,15 @@ def _numbers(table: Table, cells: pa.Table, names: list[str], kind: type) -> pd.
 
 
 def _words(table: Table, cells: pa.Table, names: list[str]) -> pd.DataFrame:
-    words = pd.DataFrame(index=range(len(cells)))
-    present = set(table.names)
+    words, present = {}, set(table.names)
     for name in names:
         if name in present:
-            column = pc.utf8_trim_whitespace(cells[name].fill_null(""))
+            words[name] = pd.array(pc.utf8_trim_whitespace(cells[name].fill_null("")), "str")
         elif name == table.label:
-            column = table.label_of_all
+            words[name] = table.label_of_all
         else:  # only some of the other files have it
-            column = ""
-        words[name] = pd.Series(column, words.index, dtype="str")
-    return words
+            words[name] = ""
+    return pd.DataFrame(words, pd.RangeIndex(len(cells)), dtype="str", copy=False)
 
 
 def _without_damage(

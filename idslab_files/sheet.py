@@ -56,7 +56,7 @@ def blank_rows(cells: pa.Table) -> np.ndarray:
     blank = np.ones(len(cells), dtype=bool)
     for column in cells.itercolumns():
         if column.type == pa.string():
-            blank &= pc.equal(bare(column), "").to_numpy()
+            blank &= pc.equal(pc.utf8_trim(column.fill_null(""), PADDING), "").to_numpy()
         else:
             blank &= column.is_null().to_numpy()
         if not blank.any():

@@ -19,12 +19,15 @@ def ahead(blocks: Iterator[T]) -> Iterator[T]:
 
 
 def in_threads(work: Callable[[T], R], blocks: Iterable[T], threads: int) -> Iterator[R]:
-    """Do as `map`, while the caller goes on. Unlike a pool's `map`, take only two blocks ahead."""
-    with ThreadPoolExecutor(threads) as pool:
-        coming: deque[Future[R]] = deque()
+    """Do as `map`, while the caller goes on. Unlike a pool's `map`, let only one block wait."""
+    pool = ThreadPoolExecutor(threads)
+    coming: deque[Future[R]] = deque()
+    try:
         for block in blocks:
             coming.append(pool.submit(work, block))
-            if len(coming) == 2:
+            if len(coming) > threads:
                 yield coming.popleft().result()
         while coming:
             yield coming.popleft().result()
+    finally:
+        pool.shutdown(cancel_futures=True)

@@ -1,9 +1,7 @@
 """The set-up cell of every notebook: `lesson = start(...)`."""
 
 import gc
-import os
 import re
-import sys
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -14,7 +12,6 @@ from IPython.core.getipython import get_ipython
 from IPython.display import Markdown, display
 from matplotlib.axes import Axes
 from pooch import file_hash
-from threadpoolctl import threadpool_limits
 
 from idslab.course import exercises, parameters, pictures, provenance, simulated_stamp
 from idslab.data import catalogue, simulated
@@ -24,7 +21,7 @@ from idslab.data.load import load, schemes_of
 from idslab.data.sources import check_paths, raw_files, settle_source
 from idslab.errors import IdslabError
 from idslab.evaluation import plots
-from idslab.resources import return_freed_memory, usable_cpus
+from idslab.resources import limit_threads, return_freed_memory, usable_cpus
 from idslab_files import Paths
 
 T = TypeVar("T")
@@ -189,7 +186,7 @@ def start(
     source = settle_source(source, names, captures=captures) if names or captures else "real"
 
     # These small networks gain nothing from a second thread, and one gives repeatable sums.
-    _limit_threads(usable_cpus() if size == "paper" else 1)
+    limit_threads(usable_cpus() if size == "paper" else 1)
     if not gc.get_freeze_count():
         gc.freeze()  # the libraries' objects stay for good, so needn't be searched for garbage
     return_freed_memory()
@@ -208,14 +205,6 @@ def start(
     changed = [name for name, value in values.items() if value != usual.get(name)]
     display(Markdown(_banner(lesson, changed, own_files, paper_time)))
     return lesson
-
-
-def _limit_threads(threads: int) -> None:
-    for name in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"):
-        os.environ[name] = str(threads)  # for libraries that are yet to be imported
-    threadpool_limits(threads)
-    if "torch" in sys.modules:
-        sys.modules["torch"].set_num_threads(threads)
 
 
 def _banner(lesson: Lesson, changed: list[str], own_files: bool, paper_time: str) -> str:

@@ -131,7 +131,9 @@ def numbers_of(column: pd.Series, name: str) -> np.ndarray:
     """Return a column as float32, shape (rows,). A gap or an infinity is NaN."""
     if column.dtype.kind == "m":
         column = column.dt.total_seconds()
-    if pd.api.types.is_numeric_dtype(column):
+    if column.dtype == np.float32:
+        values = column.to_numpy()
+    elif pd.api.types.is_numeric_dtype(column):
         values = column.to_numpy(np.float64, na_value=np.nan)
     else:
         values = to_numbers(column.astype("str"), f"Column {name!r}")
@@ -151,5 +153,7 @@ def all_numbers(table: pd.DataFrame) -> np.ndarray:
 
 
 def _as_float32(values: np.ndarray) -> np.ndarray:
-    finite = np.abs(values) <= np.finfo(np.float32).max
-    return np.where(finite, values.clip(-LARGEST, LARGEST), np.nan).astype(np.float32)
+    with np.errstate(over="ignore"):  # too large for float32 becomes infinite
+        values = values.astype(np.float32)
+    values[np.isinf(values)] = np.nan
+    return values.clip(-LARGEST, LARGEST, out=values)

@@ -31,12 +31,20 @@ class Ranks(QuantileTransformer):
         X = validate_data(self, X, reset=False, dtype=[np.float64, np.float32], copy=True)
         is_lowest, is_highest = quantiles[:, 0] == X, quantiles[:, -1] == X
         for at in np.flatnonzero(~(is_lowest | is_highest).all(axis=0)):
-            order = X[:, at].argsort()  # np.interp is much quicker on values that are in order
-            values = X[order, at]
+            column = X[:, at]
+            order = _alike_together(column)  # np.interp is much quicker on neighbours
+            values = column.take(order)
             # A value that many rows share has many ranks. We take the mean of the last and first.
             last = np.interp(values, quantiles[at], ranks)
             first = -np.interp(-values, -quantiles[at, ::-1], -ranks[::-1])
-            X[order, at] = (last + first) / 2
+            column[order] = (last + first) / 2
         np.copyto(X, 1, where=is_highest)
         np.copyto(X, 0, where=is_lowest)
         return np.asarray(X)
+
+
+def _alike_together(values: np.ndarray) -> np.ndarray:
+    """Return positions that order values by their first 16 bits, which NumPy sorts by counting."""
+    with np.errstate(over="ignore"):
+        bits = values.astype(np.float32).view(np.uint32)
+    return (bits >> 16).astype(np.uint16).argsort(kind="stable")

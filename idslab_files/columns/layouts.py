@@ -104,7 +104,7 @@ class Layout:
         if not self.empty:
             return table
         header = map(str, table.columns.tolist())
-        theirs = match([*self.empty, self.empty_if_zero], header, [self.spelt])
+        theirs = match(filter(None, [*self.empty, self.empty_if_zero]), header, [self.spelt])
         filled = {}
         for name in self.empty.keys() & theirs.keys():
             column = table[theirs[name]]

@@ -22,6 +22,7 @@ from idslab.detector import MANY, Detector
 from idslab.errors import IdslabError
 from idslab.events import microseconds, time_column
 from idslab.origin import Origin, empty_among, refuse_empty
+from idslab.resources import limit_threads, usable_cpus
 from idslab_files import Data, Pipe, Source, in_threads, without_waiting
 from idslab_tools.commands.recent_past import (
     Blocks,
@@ -34,6 +35,7 @@ LOOK_AHEAD = 200_000  # rows. A column with no value by then counts as empty thr
 BATCH = 64  # a network rounds differently in a batch of a few rows, so blocks are filled out
 FEWEST = 3  # strange values that are worth a remark
 SHOWN = 8
+MOST_THREADS = 4  # the one that reads and writes can't keep more of them busy
 OF_THE_FILE = " "  # keeps a column such as `source` apart from the common one of that name
 SIMULATED = "This detector was trained on SIMULATED data: its answers say nothing about traffic."
 
@@ -88,10 +90,11 @@ class Reading:
         of_blocks = copy(self.detector)
         of_blocks.origin_ = Origin()  # whether a column is empty is asked of a file, not of a block
         classify, blocks = partial(_classified, of_blocks), self._all_checked(when_idle)
+        limit_threads(1)  # a block for each CPU is quicker than all the CPUs for each block
         if self.pipe:  # its alarms can't wait for the next block
             yield from map(classify, blocks)
         else:
-            yield from in_threads(classify, blocks, threads=1)
+            yield from in_threads(classify, blocks, threads=min(MOST_THREADS, usable_cpus()))
 
     def _all_checked(self, when_idle: Callable[[float], object]) -> Blocks:
         for file, named in groupby(self._blocks(when_idle), itemgetter(0)):

@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from contextlib import nullcontext
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from idslab import events
@@ -81,9 +82,15 @@ def _classify(
         expected = reading.source.estimated_rows
         blocks = progress(blocks, "Classifying", expected, weight=lambda x: len(x[1]))
     for file, block, predicted, scores in blocks:
-        counts.update(pd.Series(predicted).value_counts().to_dict())
-        rows = reading.context(block).rename(columns=context)
-        write(rows.assign(file=file, row=block.index, predicted=predicted, score=scores.round(9)))
+        codes, classes = pd.factorize(predicted)  # text is slow, so each name is handled once
+        counts.update(dict(zip(classes.tolist(), np.bincount(codes).tolist(), strict=True)))
+        ours = {
+            "file": pd.Categorical.from_codes(np.zeros_like(codes), pd.Index([file])),
+            "row": block.index,
+            "predicted": pd.Categorical.from_codes(codes, classes),
+            "score": scores.round(9),
+        }
+        write(reading.context(block).rename(columns=context).assign(**ours))
         ended = watch.add(block, predicted, scores)
         if pipe and not pipe.stopping:
             doubts = [doubt for doubt in reading.doubts() if doubt not in told]

@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -114,7 +115,8 @@ def _first_rows(columns: Sequence[str]) -> Write:
 def _lines(block: pd.DataFrame, columns: Sequence[str], end: str) -> str:
     """Do as `csv_text` does, a column at a time."""
     cells = [_cells(block[name]).fill_null("") for name in columns]
-    return end.join([*pc.binary_join_element_wise(*cells, ",").to_pylist(), ""])
+    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, ","), "", end)
+    return str(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0])
 
 
 def _cells(column: pd.Series) -> pa.Array:
@@ -123,12 +125,18 @@ def _cells(column: pd.Series) -> pa.Array:
         return pa.array(column.dt.as_unit("us")).cast(pa.string())
     if column.dtype.kind in "iu":
         return pa.array(column).cast(pa.string())
+    if column.dtype.kind == "f":
+        return _decimals(column.to_numpy())
     codes, distinct = pd.factorize(column)
-    if column.dtype.kind == "f":  # as a Python float, a float32 would get digits that it hasn't
-        words = pa.array(distinct.to_numpy().astype(str))
-    else:
-        words = pa.array(distinct.astype("str")).cast(pa.string())
-        needs_care = pc.match_substring_regex(words, r'[,"\r\n]|^[^\w]')
-        quoted = [_one_line([word]) for word in words.filter(needs_care).to_pylist()]
-        words = pc.replace_with_mask(words, needs_care, pa.array(quoted, pa.string()))
+    words = pa.array(distinct.astype("str")).cast(pa.string())
+    needs_care = pc.match_substring_regex(words, r'[,"\r\n]|^[^\w]')
+    quoted = [_one_line([word]) for word in words.filter(needs_care).to_pylist()]
+    words = pc.replace_with_mask(words, needs_care, pa.array(quoted, pa.string()))
     return words.take(pa.array(codes, mask=codes < 0))
+
+
+def _decimals(values: np.ndarray) -> pa.Array:
+    """Write the fewest digits that give each value back. A whole number ends in ".0"."""
+    words = pa.array(values, from_pandas=True).cast(pa.string())
+    is_whole = pc.ascii_is_decimal(pc.ascii_ltrim(words, "-"))
+    return pc.if_else(is_whole, pc.binary_join_element_wise(words, ".0", ""), words)

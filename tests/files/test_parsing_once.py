@@ -121,7 +121,7 @@ def test_a_mark_that_first_shows_late_is_still_in_doubt(doubtful, save):
         idslab.load(save(content), label="label")
 
 
-def test_threads_keep_the_order_and_take_only_two_blocks_ahead():
+def test_threads_keep_the_order_and_let_only_one_block_wait():
     def slow_then_quick(number):
         time.sleep(0.01 if number % 2 == 0 else 0)
         return number
@@ -129,5 +129,5 @@ def test_threads_keep_the_order_and_take_only_two_blocks_ahead():
     numbers = iter(range(10))
     results = in_threads(slow_then_quick, numbers, threads=2)
     assert [next(results) for _ in range(4)] == [0, 1, 2, 3]
-    assert next(numbers) == 5
-    assert list(results) == [4, 6, 7, 8, 9]
+    assert next(numbers) == 6  # 4 and 5 are in hand
+    assert list(results) == [4, 5, 7, 8, 9]
