@@ -64,9 +64,9 @@ def portable_alarms(flows: Flows, seed: int, planted: list[dict[str, int]]) -> d
     is_counted = flows.labels.isin(BENIGN) & recording.isin(rows["recording"])
     for name, recipe in {"networks": portable.network, "forest": portable.forest}.items():
         fit = partial(recipe, benign=BENIGN, seed=seed)
-        scores = portable.left_out_scores(rest, rows, BENIGN, fit).reindex(recording.index)
+        detector, scores = portable.fit_and_score(rest, rows, BENIGN, fit)
+        scores = scores.reindex(recording.index)
         threshold = portable.threshold(scores[is_counted], recording)
-        detector = fit(rows)
         scores[aside] = detector.alarm_scores(flows.features[aside])
         alarms[name] = scores > threshold
         print(f"Seed {seed}, {name}: threshold {threshold:.3f}", flush=True)

@@ -54,12 +54,20 @@ def recent(table: pd.DataFrame) -> pd.DataFrame:
     `recording` must say which each row is from.
     """
     table = timed(table)
-    facts = facts_of(table)
+    return with_past(table, past_of(table, np.arange(len(table))))
+
+
+def past_of(table: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
+    """Count the past of only the rows at some positions. Returns (len(wanted), len(COLUMNS))."""
+    facts = facts_of(timed(table))
     refuse_spoilt(count_spoilt(facts["time"]), len(facts))
-    found = np.empty((len(table), len(COLUMNS)), "float32")
-    for rows in recordings(table):
-        found[rows] = Recent().measure(facts[rows])
-    return with_past(table, found)
+    order, done = np.empty(len(facts), int), 0
+    for number, rows in enumerate(recordings(table)):
+        order[done : done + len(rows)] = rows[time_order(facts[rows])]
+        done += len(rows)
+        for name in "source", "destination":  # in another recording, it is another machine
+            facts[name][rows] ^= number
+    return _past_in_order(facts[order], np.argsort(order)[wanted])
 
 
 class Recent:
@@ -82,24 +90,27 @@ class Recent:
         order, old = time_order(known), len(self._kept)
         self._kept = np.concatenate([self._kept, known[order[order >= old]]])
         self._kept = self._kept[-2 * ROWS :].copy()  # a retry needs the past of its first try
-        facts = known[order]
-
-        # Flows that can't be told apart have one past. If they began in the same microsecond, they
-        # are one flow that was logged twice, as when two pieces of a log overlap.
-        last = _last_alike(facts)
-        is_distinct = (last == np.arange(len(facts))) | (facts["time"] % 1000 == 0)
-        place = np.searchsorted(np.flatnonzero(is_distinct), last[np.argsort(order)[old:]])
-        facts = facts[is_distinct]
-
-        first = first_tries(facts)  # a retry has the past of its first try
-        attempts = np.flatnonzero(first == np.arange(len(facts)))
-        return _measure(facts[attempts], attempts, np.searchsorted(attempts, first[place]))
+        return _past_in_order(known[order], np.argsort(order)[old:])
 
 
 def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:
     """Put an array of shape (rows, len(COLUMNS)) beside a table, in place of any earlier past."""
     columns = pd.DataFrame(past, table.index, COLUMNS)
     return pd.concat([table.drop(columns=COLUMNS, errors="ignore"), columns], axis=1)
+
+
+def _past_in_order(facts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Given flows in time order, return the past of some: (len(wanted), len(COLUMNS))."""
+    # Flows that can't be told apart have one past. If they began in the same microsecond, they
+    # are one flow that was logged twice, as when two pieces of a log overlap.
+    last = _last_alike(facts)
+    is_distinct = (last == np.arange(len(facts))) | (facts["time"] % 1000 == 0)
+    place = np.searchsorted(np.flatnonzero(is_distinct), last[wanted])
+    facts = facts[is_distinct]
+
+    first = first_tries(facts)  # a retry has the past of its first try
+    attempts = np.flatnonzero(first == np.arange(len(facts)))
+    return _measure(facts[attempts], attempts, np.searchsorted(attempts, first[place]))
 
 
 def _last_alike(facts: np.ndarray) -> np.ndarray:

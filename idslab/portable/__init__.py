@@ -59,9 +59,15 @@ def training_rows(flows: Flows, benign: Sequence[str], seed: int = 0) -> pd.Data
         stretches = [variant(whole.iloc[at : at + STRETCH], benign, rng, attacks) for at in starts]
         told = pd.concat(stretches, ignore_index=True).astype({"protocol": "str", "label": "str"})
         told["recording"] = np.repeat(range(VARIANTS), list(map(len, stretches)))
-        for rows, most in (real, REAL), (recent.recent(told).assign(recording=name), MADE_UP):
-            parts.append(rows.sample(frac=1, random_state=rng).groupby("label").head(most))
+        parts.append(_some_of_each_class(real, REAL, rng))
+        made_up = _some_of_each_class(told, MADE_UP, rng).assign(recording=name)
+        parts.append(recent.with_past(made_up, recent.past_of(told, made_up.index.to_numpy())))
     return pd.concat(parts, ignore_index=True)[["recording", *columns(flows), "label"]]
+
+
+def _some_of_each_class(rows: pd.DataFrame, most: int, rng: Generator) -> pd.DataFrame:
+    chosen = rows[["label"]].sample(frac=1, random_state=rng).groupby("label").head(most)
+    return rows.loc[chosen.index]
 
 
 def forest(rows: pd.DataFrame, benign: Sequence[str], seed: int = 0) -> Detector:
@@ -102,26 +108,27 @@ def network(
     return student
 
 
-def left_out_scores(flows: Flows, rows: pd.DataFrame, benign: Sequence[str], fit: Fit) -> pd.Series:
-    """Score each flow by a detector that learnt from other recordings alone.
+def fit_and_score(
+    flows: Flows, rows: pd.DataFrame, benign: Sequence[str], fit: Fit
+) -> tuple[Detector, pd.Series]:
+    """Fit all the rows. Also score each flow by a detector that learnt from other recordings alone.
 
     Where those lack either attacks or harmless flows, there is no such detector, and no score.
     """
     recording = flows.context["recording"]
-    folds = split_by_recording(flows, min(FOLDS, recording.nunique()))
-    left_out = [sides == TEST for sides in folds.values()]
-
-    def score(tested: np.ndarray) -> np.ndarray | float:
-        others = rows[~rows["recording"].isin(recording[tested])]
-        if others["label"].isin(benign).nunique() < 2:
-            return np.nan
-        return fit(others).alarm_scores(flows.features[tested])
+    left_out, learnt_from = [], []
+    for sides in split_by_recording(flows, min(FOLDS, recording.nunique())).values():
+        is_other = ~rows["recording"].isin(recording[sides == TEST].unique())
+        if rows["label"][is_other].isin(benign).nunique() == 2:
+            left_out.append(sides == TEST)
+            learnt_from.append(rows[is_other])
 
     scores = pd.Series(np.nan, recording.index)
-    found = in_threads(score, left_out, threads=min(2, usable_cpus()))  # each takes about 250 MB
+    threads = min(2, usable_cpus())  # each takes about 250 MB
+    detectors = in_threads(fit, [*learnt_from, rows], threads)
     for tested in progress(left_out, "Leaving recordings out"):
-        scores[tested] = next(found)
-    return scores
+        scores[tested] = next(detectors).alarm_scores(flows.features[tested])
+    return next(detectors), scores
 
 
 def threshold(scores: pd.Series, recording: pd.Series) -> float:

@@ -13,6 +13,7 @@ from idslab.data.flows import Flows
 from idslab.data.networks import is_learnt
 from idslab.detector import Detector
 from idslab.errors import IdslabError, unknown
+from idslab.resources import limit_threads
 
 
 def fit_portable(
@@ -47,9 +48,9 @@ def fit_portable(
         say(f"Never trained on, so that you can try it on them: {', '.join(shown)}.")
     rows = rows.drop(columns=list(drop), errors="ignore")
     say(f"Training on {len(rows):,} rows: some of each recording, and made-up variants of them.")
+    limit_threads(1)  # whole detectors are trained side by side, and round alike on any machine
     fit = partial(portable.network, benign=benign, seed=seed, epochs=epochs)
-    scores = portable.left_out_scores(flows, rows, benign, fit)
-    detector = fit(rows)
+    detector, scores = portable.fit_and_score(flows, rows, benign, fit)
     is_counted = is_harmless & recording.isin(rows["recording"])
     detector.threshold_ = portable.threshold(scores[is_counted], recording)
 

@@ -330,8 +330,10 @@ def test_no_flow_is_scored_by_a_detector_that_met_its_recording(few_recordings, 
         def alarm_scores(self, X):
             return float(not self.met & set(flows.context["recording"][X.index]))
 
-    assert (portable.left_out_scores(flows, rows, ["Benign"], Spy) == 1).all()
-    assert [len(names) for names in met] == [3] * 4
+    last, scores = portable.fit_and_score(flows, rows, ["Benign"], Spy)
+    assert (scores == 1).all()
+    assert sorted(map(len, met)) == [3, 3, 3, 3, 4]
+    assert last.met == set(rows["recording"])
 
 
 @pytest.mark.slow
