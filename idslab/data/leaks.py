@@ -1,5 +1,6 @@
 """Find the columns that give the label away, whatever they are called."""
 
+import math
 from collections import Counter
 
 import numpy as np
@@ -34,7 +35,8 @@ def second_labels(source: Source) -> list[str]:
                 del suspects[name]
                 continue
             words = [category(value, name in exact) for value in values.tolist()]
-            for pair, rows in pd.Series(codes * len(labels) + label_codes).value_counts().items():
+            found, sizes = np.unique(codes * len(labels) + label_codes, return_counts=True)
+            for pair, rows in zip(found.tolist(), sizes.tolist(), strict=True):
                 value, of = divmod(pair, len(labels))
                 pairs[words[value], labels[of]] += rows
             if len({value for value, _ in pairs}) > most or _on_both_sides(pairs):
@@ -64,17 +66,24 @@ def _on_both_sides(pairs: Pairs) -> bool:
 
 
 def _gives_label(pairs: Pairs) -> bool:
-    rows = pd.Series(pairs)  # indexed by value and label
-    values = rows.index.get_level_values(0)
-    labels = rows.index.get_level_values(1)
-    harmless = benign_among(labels.unique())
-    if not harmless and len(rows) == labels.nunique():  # one value in each class
-        harmless = [rows.idxmax()[1]]
-    for answer in [labels, labels.isin(harmless)]:
-        counts = rows.groupby([values, answer]).sum()
-        if len(counts) == values.nunique():
-            # In a small table that can be luck. How likely is each row to agree with its value's
-            # first row by chance?
-            shares = counts.groupby(level=1).transform("sum") / counts.sum()
-            return bool((np.log(shares) * (counts - 1)).sum() < np.log(0.01))
+    labels = {label for _, label in pairs}
+    harmless = benign_among(labels)
+    if not harmless and len(pairs) == len(labels):  # one value in each class
+        _, commonest = max(pairs, key=pairs.__getitem__)
+        harmless = [commonest]
+    sides = Pairs()
+    for (value, label), rows in pairs.items():
+        sides[value, "harmless" if label in harmless else "attack"] += rows
+    for answers in pairs, sides:
+        if len(answers) == len({value for value, _ in answers}):
+            return _log_of_luck(answers) < math.log(0.01)  # in a small table it can be luck
     return False
+
+
+def _log_of_luck(pairs: Pairs) -> float:
+    """How likely is it that every row would agree with its value's first row by chance?"""
+    with_answer = Counter[str]()
+    for (_, answer), rows in pairs.items():
+        with_answer[answer] += rows
+    shares = {answer: rows / with_answer.total() for answer, rows in with_answer.items()}
+    return sum((rows - 1) * math.log(shares[answer]) for (_, answer), rows in pairs.items())

@@ -44,9 +44,8 @@ def capture_sheet(recording: "Recording", new_meter: Callable[[], Meter]) -> She
     start = recording.start()
     if start is None:
         raise NotFlowsError(" ".join([f"{name} has no IP packets, so no flows.", *recording.notes]))
-    first = pd.concat(new_meter().flows([start]))
 
-    def flows(at_once: bool) -> Iterator[pd.DataFrame]:
+    def measure(at_once: bool) -> Iterator[pd.DataFrame]:
         meter, count = new_meter(), 0
         blocks = [recording.whole()] if at_once else recording.blocks(meter.slack)
         for block in meter.flows(blocks):
@@ -58,6 +57,13 @@ def capture_sheet(recording: "Recording", new_meter: Callable[[], Meter]) -> She
         starts[:] = [account.earliest / 1e6 for account in recording.accounts]
 
     size = sum(file.unpacked_size() for file in recording.files)
+    is_short = size <= BLOCK_BYTES  # so its start is all of it
+    first = pd.concat(measure(False) if is_short else new_meter().flows([start]))
+    kept = [first] if is_short and len(first) <= HEAD_ROWS else []  # too few to measure again
+
+    def flows(at_once: bool) -> Iterator[pd.DataFrame]:
+        return iter(kept) if kept else measure(at_once)
+
     expected = len(first) * size // min(recording.files[0].unpacked_size(), BLOCK_BYTES)
     sheet = frame_sheet(first.head(HEAD_ROWS), name)
     cells = cells_of(name, sheet.header, partial(_in_blocks, partial(flows, False)))

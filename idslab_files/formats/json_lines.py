@@ -19,8 +19,9 @@ from idslab_files.errors import IdslabError
 from idslab_files.formats import dataframes
 from idslab_files.paths import File
 from idslab_files.sheet import MAX_COLUMNS, Cells, NotFlowsError, Sheet, is_flow
+from idslab_files.threads import in_threads
 
-LINES = 20_000  # in a block
+LINES = 10_000  # in a block
 Columns = dict[str, pa.Array]
 
 
@@ -73,13 +74,18 @@ def _filled_in_flows(block: Columns, known: Known) -> set[str]:
 def _blocks(file: File, size: int) -> Iterator[tuple[int, Columns]]:
     """Yield some rows at a time: how many, and their columns."""
     numbered = ((number, line) for number, line in enumerate(file.lines(), 1) if line.strip())
-    while block := dict(islice(numbered, size)):
-        columns = _at_once(list(block.values()))
-        if columns is None:
-            records = [_record(line, number, file.name) for number, line in block.items()]
-            table = pd.DataFrame(records, dtype=object)
-            columns = {name: dataframes.array_of(column) for name, column in table.items()}
-        yield len(block), columns
+    blocks = iter(lambda: dict(islice(numbered, size)), {})
+    return in_threads(partial(_columns_of, file.name), blocks, threads=2)
+
+
+def _columns_of(file_name: str, lines: dict[int, str]) -> tuple[int, Columns]:
+    """Parse some lines, which are given by their numbers."""
+    columns = _at_once(list(lines.values()))
+    if columns is None:
+        records = [_record(line, number, file_name) for number, line in lines.items()]
+        table = pd.DataFrame(records, dtype=object)
+        columns = {name: dataframes.array_of(column) for name, column in table.items()}
+    return len(lines), columns
 
 
 def _at_once(lines: list[str]) -> Columns | None:
