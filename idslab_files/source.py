@@ -139,8 +139,7 @@ class Source:
 
     def with_timedeltas_as_text(self) -> "Source":
         """Let timedeltas keep their unit, for a caller that wants another than the layout's."""
-        counts = [pair for table in self._tables for pair in table.counts.items()]
-        return self.with_roles({name: "text" for name, kinds in counts if kinds["timedelta"]})
+        return self.with_roles(dict.fromkeys(self._timedeltas(), "text"))
 
     def only(self, column: str, role: str) -> "Source":
         """Read one column alone."""
@@ -220,13 +219,24 @@ class Source:
                 yield name, block
 
     def whole(self) -> pd.DataFrame:
-        """Return every row and column. A gap is NaN, and whole numbers are integers."""
+        """Return every row and column. A gap is NaN, and whole numbers are integers.
+
+        Where no layout gives a unit, timedeltas stay timedeltas: as numbers they would lose theirs.
+        """
         meters = [table.sheet.flows for table in self._tables if table.sheet.flows]
         if len(meters) == len(self._tables):  # a meter's columns have their types already
             return pd.concat((part for flows in meters for part in flows(True)), ignore_index=True)
         named = self.blocks(np.float64, last_time=True)
         table = pd.concat((block for _, block in named), ignore_index=True)
-        return pd.DataFrame({name: _typed(table[name], role) for name, role in self._roles.items()})
+        columns = {name: _typed(table[name], role) for name, role in self._roles.items()}
+        for name in self._timedeltas():
+            if self.layout is None and self._roles.get(name) == "number":
+                columns[name] = pd.to_timedelta(columns[name], unit="s")
+        return pd.DataFrame(columns)
+
+    def _timedeltas(self) -> set[str]:
+        counts = [pair for table in self._tables for pair in table.counts.items()]
+        return {name for name, kinds in counts if kinds["timedelta"]}
 
     def pass_over(self, line: str) -> None:
         """Of a pipe: show and count a row that the caller can't use. Too many are an error."""

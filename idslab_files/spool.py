@@ -81,12 +81,10 @@ class Sorter:
                 yield rest
 
     def _store_run(self) -> None:
-        rows = pd.concat(self._unsorted)
-        order = np.argsort(rows[self.by].to_numpy(), kind="stable")
+        rows = pd.concat(self._unsorted).sort_values(self.by, kind="stable")
         for start in range(0, len(rows), SLICE):
-            part = rows.take(order[start : start + SLICE])
-            self._slices.add(part)
-            self._lowest.append(part[self.by].iloc[0])
+            self._slices.add(rows.iloc[start : start + SLICE])
+        self._lowest += rows[self.by].iloc[::SLICE].tolist()
         self._unsorted = []
 
     def _cut(

@@ -53,17 +53,22 @@ class Table:
 def open_sheet(file: File, wanted: list[str], known: Known) -> Sheet:
     """Open a table in whichever format it is. `wanted` names help to find a header."""
     with file.open_bytes() as stream:
-        start = stream.read(200)
+        start = stream.read(2000)
     if start.startswith(b"PAR1"):
         return dataframes.parquet_sheet(file)
     if start.startswith((b"ARROW1", b"FEA1", ARROW_STREAM)):
         return dataframes.arrow_sheet(file, start.startswith(ARROW_STREAM))
     file = replace(file, cp1252_phrases=known.cp1252_phrases)
-    if re.match(rb'(\xef\xbb\xbf)?\s*\{\s*"', start):
+    if is_json(start):
         from idslab_files.formats.json_lines import json_sheet
 
         return json_sheet(file, known)
     return text_sheet(file, wanted, known)
+
+
+def is_json(start: bytes) -> bool:
+    """Say whether text begins with a JSON object, under any comments."""
+    return bool(re.match(rb'(\xef\xbb\xbf)?\s*(#.*\n\s*)*\{\s*"', start))
 
 
 def recognise(sheet: Sheet, label: str | None, needs_label: bool, known: Known) -> Table:

@@ -104,7 +104,7 @@ def choose_columns(source: Source, drop: Sequence[str] = ()) -> Source:
     left here is `drop`, and the search for such a column in a table of your own.
     """
     for typed in drop:
-        source = _without_column(source, typed)
+        source = without_column(source, typed)
     if found := second_labels(source):
         note = (
             f"Kept as context, since it gives the label on every row: {', '.join(found)}. If it "
@@ -120,7 +120,8 @@ def choose_columns(source: Source, drop: Sequence[str] = ()) -> Source:
     return source
 
 
-def _without_column(source: Source, typed: str) -> Source:
+def without_column(source: Source, typed: str) -> Source:
+    """Make sure that a column is no feature, and note that."""
     name = source.find(typed)
     if name is None:
         raise unknown("column", typed, source.roles)

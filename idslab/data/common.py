@@ -112,7 +112,7 @@ def _find_columns(table: pd.DataFrame, path: MeterFile | None) -> tuple[Meter, C
             if ours not in given:
                 given[ours] = table[found]
             elif ours in ("source", "destination"):
-                given[ours] = _either_address(given[ours], table[found])
+                given[ours] = either_address(given[ours], table[found])
     for name in {"packets_out", "packets_back"} & set(given):
         if len(table) and _numbers(given[name]).isna().all():  # the meter was told not to count
             del given[name]
@@ -132,7 +132,7 @@ def _find_columns(table: pd.DataFrame, path: MeterFile | None) -> tuple[Meter, C
     return meter, given
 
 
-def _either_address(first: pd.Series, second: pd.Series) -> pd.Series:
+def either_address(first: pd.Series, second: pd.Series) -> pd.Series:
     """NetFlow has one column for IPv4 and one for IPv6, and each row fills only one of them."""
     first, second = first.astype("str").fillna(""), second.astype("str").fillna("")
     return first.mask(first.isin(NO_ADDRESS) & ~second.isin(NO_ADDRESS), second)

@@ -21,6 +21,7 @@ from idslab.data.attempts import (
 )
 from idslab.data.common import timed
 from idslab.data.times import SECOND, count_spoilt, refuse_spoilt
+from idslab_files import in_threads
 
 FLOWS = 50
 SECONDS = 3600
@@ -123,69 +124,82 @@ def _last_alike(facts: np.ndarray) -> np.ndarray:
 
 def _measure(attempts: np.ndarray, rows: np.ndarray, wanted: np.ndarray) -> np.ndarray:
     """Return (len(wanted), len(COLUMNS)). `rows` counts the flows that began before each."""
-    values = {name: attempts[name] for name in ["time", "unanswered", "port"]}
-    for name in "source", "destination":  # small numbers are quicker to sort
+    values = {"row": rows, "time": attempts["time"], "unanswered": attempts["unanswered"]}
+    for name in "source", "destination", "port":  # small numbers are quicker to sort
         values[name] = pd.factorize(attempts[name])[0].astype("int32")
-    values["port"] = values["port"].astype("int32")
     values["is_login"] = np.isin(attempts["port"], LOGIN_PORTS) & ~attempts["unanswered"]
+
+    def look_back(view: str) -> dict[str, np.ndarray]:
+        whose, counted = VIEWS[view]
+        key = key_of(attempts, whose)
+        order = np.argsort(pd.factorize(key)[0], kind="stable")  # key by key, each in time order
+        place = np.empty_like(order)
+        place[order] = np.arange(len(order))
+        lined_up = {name: column[order] for name, column in values.items()}
+        last = place[wanted]
+        return _summarise(lined_up, _first_seen(key[order], lined_up, last), last, counted)
+
     found = np.empty((len(wanted), len(COLUMNS)), "float32")
-    for view, (whose, counted) in VIEWS.items():
-        key = pd.factorize(key_of(attempts, whose))[0]
-        needed = {name: values[name] for name in ["time", "unanswered", "is_login", *counted]}
-        for some, past in _look_back(key, rows, needed, wanted):
-            for what, column in _summarise(past, counted).items():
-                if f"{view}_{what}" in COLUMNS:
-                    found[some, COLUMNS.index(f"{view}_{what}")] = column
+    for view, summary in zip(VIEWS, in_threads(look_back, VIEWS, threads=2), strict=True):
+        for what, column in summary.items():
+            if f"{view}_{what}" in COLUMNS:
+                found[:, COLUMNS.index(f"{view}_{what}")] = column
     return found
 
 
-def _look_back(
-    key: np.ndarray, rows: np.ndarray, values: dict[str, np.ndarray], wanted: np.ndarray
-) -> Iterator[tuple[slice, dict[str, np.ndarray]]]:
-    """Yield a slice of `wanted`, and the values of the last attempts of each key: (some, FLOWS).
-
-    The last column is the attempt itself. `past["ours"]` is False where there was no such attempt.
-    """
-    order = np.argsort(key, kind="stable")  # one key after another, each in time order
-    line = key[order] * (rows.max(initial=0) + ROWS + 1) + rows[order]
-    available = np.arange(len(key)) - np.searchsorted(line, line - ROWS)  # places back, at most
-    windows = {name: _windows(column[order]) for name, column in values.items()}
-    place = np.empty_like(order)
-    place[order] = np.arange(len(order))
-    for start in range(0, len(wanted), 1000):  # few enough for the processor's cache
-        some = slice(start, start + 1000)
-        places = place[wanted[some]]
-        past = {name: window[places] for name, window in windows.items()}
-        past["ours"] = np.arange(FLOWS)[::-1] <= available[places, None]
-        yield some, past
+def _first_seen(key: np.ndarray, values: dict[str, np.ndarray], last: np.ndarray) -> np.ndarray:
+    """For the attempts at the positions `last`, return the position of the earliest in its past."""
+    first = (last - FLOWS + 1).clip(0)
+    is_new_key = np.diff(key, prepend=key[:1]) != 0
+    for name, limit in {"time": SECONDS * SECOND, "row": ROWS}.items():
+        # Put all the keys on one rising line, each too far from the one before to be seen.
+        steps = np.diff(values[name], prepend=values[name][:1]).clip(max=limit + 1)
+        line = np.where(is_new_key, limit + 1, steps).cumsum()
+        first = np.maximum(first, np.searchsorted(line, line - limit)[last])
+    return first
 
 
-def _windows(column: np.ndarray) -> np.ndarray:
-    """(attempts,) -> (attempts, FLOWS): each value after those before it, or after zeros."""
-    padded = np.concatenate([np.zeros(FLOWS, column.dtype), column])
-    return sliding_window_view(padded, FLOWS)[1:]
+def _summarise(
+    values: dict[str, np.ndarray], first: np.ndarray, last: np.ndarray, counted: list[str]
+) -> dict[str, np.ndarray]:
+    """Turn each stretch of attempts, from `first` to `last`, into a few numbers, each (wanted,)."""
+    flows = last - first + 1
+    found = {"flows": flows, "logins": _count(values["is_login"], first, last)}
+    found["unanswered"] = _count(values["unanswered"], first, last) / flows
+    for name in counted:
+        found[f"{name}s"] = np.empty(len(last), int)
+        for some, past, is_seen in _windows(values[name], last, flows, FLOWS):
+            # Where an attempt isn't seen, the last one stands in: it adds no new value.
+            ordered = np.sort(np.where(is_seen, past, past[:, -1:]))
+            found[f"{name}s"][some] = 1 + (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
 
-
-def _summarise(past: dict[str, np.ndarray], counted: list[str]) -> dict[str, np.ndarray]:
-    """Turn each attempt's last attempts into a few numbers, each of shape (some,)."""
-    age = past["time"][:, -1:] - past["time"]
-    seen = past["ours"] & (age <= SECONDS * SECOND)
-    flows = seen.sum(axis=1)
-    found = {"flows": flows, "logins": (past["is_login"] & seen).sum(axis=1)}
-    found["unanswered"] = (past["unanswered"] & seen).sum(axis=1) / flows
-    for name in counted:  # where an attempt isn't seen, this one stands in: it adds no new value
-        found[f"{name}s"] = _distinct(np.where(seen, past[name], past[name][:, -1:]))
-
-    gaps = np.diff(past["time"]) * seen[:, :-1] / SECOND
+    waits = np.diff(values["time"], prepend=0) / SECOND
+    total, squares = np.empty((2, len(last)))
+    for some, past, is_seen in _windows(waits, last, flows - 1, FLOWS - 1):
+        gaps = past * is_seen
+        total[some], squares[some] = gaps.sum(axis=1), (gaps**2).sum(axis=1)
     count = np.maximum(flows - 1, 1)
-    mean, square = gaps.sum(axis=1) / count, (gaps**2).sum(axis=1) / count
+    mean = total / count
     found["gap"] = np.where(flows > 1, mean, SECONDS)
     # The gaps' deviation over their mean is 0 for a clock, and about 1 for chance arrivals.
-    spread = np.sqrt((square - mean**2).clip(0)) / np.maximum(mean, 1e-9)
+    spread = np.sqrt((squares / count - mean**2).clip(0)) / np.maximum(mean, 1e-9)
     found["irregularity"] = np.where(flows > 2, spread, 1)
     return found
 
 
-def _distinct(values: np.ndarray) -> np.ndarray:
-    ordered = np.sort(values)
-    return 1 + (ordered[:, 1:] != ordered[:, :-1]).sum(axis=1)
+def _count(marks: np.ndarray, first: np.ndarray, last: np.ndarray) -> np.ndarray:
+    """Count the marks in each stretch, with both of its ends."""
+    so_far = marks.cumsum()
+    return np.asarray(so_far[last] - so_far[first] + marks[first])
+
+
+def _windows(
+    column: np.ndarray, last: np.ndarray, seen: np.ndarray, width: int
+) -> Iterator[tuple[slice, np.ndarray, np.ndarray]]:
+    """Yield a slice of `last`, the values up to each, and which are `seen`: both (some, width)."""
+    padded = np.concatenate([np.zeros(width, column.dtype), column])
+    windows = sliding_window_view(padded, width)[1:]
+    is_seen = np.arange(width)[::-1] < np.arange(width + 1)[:, None]  # a row for each count
+    for start in range(0, len(last), 2000):  # few enough for the processor's cache
+        some = slice(start, start + 2000)
+        yield some, windows[last[some]], is_seen.take(seen[some], axis=0)

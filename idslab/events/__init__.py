@@ -4,6 +4,7 @@ Alarms from one source to one destination are an event, until `quiet` seconds pa
 a machine has `MANY` such partners, their events become one: a sweep, or a flood from all sides.
 """
 
+import re
 from collections import Counter, OrderedDict, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from idslab.data.common import either_address
 from idslab.data.known_columns import has_word, is_named, known
 from idslab.data.times import SECOND, is_day_first, read_times
 from idslab.detector import Detector
@@ -151,13 +153,12 @@ class Events:
         return microseconds(read_times(flows[name], refuse=False, day_first=day_first))
 
     def _ends_and_ports(self, alarms: pd.DataFrame) -> pd.DataFrame:
-        ends = alarms[[self.names["source"], self.names["destination"]]].astype("str").fillna("")
+        ends = {end: _addresses(alarms, self.names[end]) for end in ("source", "destination")}
         ports = alarms.get(self.names.get("destination_port"), np.full(len(alarms), np.nan))
         codes, distinct = pd.factorize(ports)
         ports = np.append(pd.to_numeric(distinct, errors="coerce"), np.nan)[codes]
         ports = np.where((ports > 0) & (ports < 2**16), ports, 0).astype(int)
-        ends = ends.set_axis(["source", "destination"], axis=1).reset_index(drop=True)
-        return ends.assign(port=ports)
+        return pd.DataFrame(ends).reset_index(drop=True).assign(port=ports)
 
     def _turn_back(self, now: float) -> None:
         """The meter's clock was ahead, and has been put right. Events must still be able to end."""
@@ -204,6 +205,16 @@ class Events:
                 if not self._pairs[crowd]:
                     del self._pairs[crowd]
         return self.open.pop(ends)
+
+
+def _addresses(alarms: pd.DataFrame, name: str) -> pd.Series:
+    """Read a column of addresses, together with any that differs only in its version of IP."""
+    addresses = alarms[name].astype("str").fillna("")
+    pattern = re.sub(r"(?i)(?<=ipv)[46]", "[46]", re.escape(name))
+    for other in alarms.columns:
+        if other != name and re.fullmatch(pattern, str(other)):
+            addresses = either_address(addresses, alarms[other])
+    return addresses
 
 
 def _keep_flows(events: list[Event], alarms: pd.DataFrame) -> None:

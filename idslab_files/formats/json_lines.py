@@ -73,7 +73,8 @@ def _filled_in_flows(block: Columns, known: Known) -> set[str]:
 
 def _blocks(file: File, size: int) -> Iterator[tuple[int, Columns]]:
     """Yield some rows at a time: how many, and their columns."""
-    numbered = ((number, line) for number, line in enumerate(file.lines(), 1) if line.strip())
+    lines = enumerate(file.lines(), 1)
+    numbered = ((number, line) for number, line in lines if line.strip() and line[0] != "#")
     blocks = iter(lambda: dict(islice(numbered, size)), {})
     return in_threads(partial(_columns_of, file.name), blocks, threads=2)
 

@@ -24,7 +24,7 @@ from idslab_files.packets.pcap import is_capture
 from idslab_files.packets.recordings import packets_arriving
 from idslab_files.paths import File, undecodable_part
 from idslab_files.sheet import NotFlowsError, Sheet
-from idslab_files.table import open_sheet
+from idslab_files.table import is_json, open_sheet
 
 FIELDS = b"#fields\t"  # begins the line that names the columns of a Zeek log
 MOST_UNREADABLE = 100  # lines in one round. With more, this is not the table that it began as
@@ -285,7 +285,7 @@ def _first_rows(stretches: Iterator[bytes], known: Known) -> bytes:
 
 
 def _holds_a_flow(start: bytes, known: Known) -> bool:
-    if not start.lstrip().startswith(b"{"):
+    if not is_json(start):
         has_row_under_a_line = re.search(rb"\S.*\n\s*[^#\s]", start)
         lines = start.decode(errors="replace").splitlines()
         return bool(has_row_under_a_line) or any(map(known.usual_fields, lines))

@@ -3,12 +3,14 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
+from functools import reduce
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from idslab.data import catalogue
+from idslab.data.clean import without_column
 from idslab.data.common import timed
 from idslab.data.known_columns import is_named
 from idslab.data.load import load
@@ -19,18 +21,23 @@ from idslab_files import Paths, Source
 
 
 def inspect(
-    what: Paths, meter: Path | None, keep: Sequence[str], max_rows: int | None, **cleaning: Any
+    what: Paths,
+    meter: Path | None,
+    keep: Sequence[str],
+    drop: Sequence[str],
+    max_rows: int | None,
+    **cleaning: Any,
 ) -> tuple[str, dict[str, Any]]:
     """Return the description as text, and as --json shows it."""
     try:
-        report = load(what, keep=keep, max_rows=max_rows, **cleaning).report
+        report = load(what, keep=keep, drop=drop, max_rows=max_rows, **cleaning).report
     except IdslabError:
         if any(cleaning.values()) or catalogue.find(what):  # those options need labels
             raise
         source = open_files(what, keep=keep, needs_label=False)
         if source.label:
             raise
-        text, facts = _unlabelled(source)
+        text, facts = _unlabelled(reduce(without_column, drop, source))
     else:
         text, facts = repr(report), asdict(report)
         if catalogue.find(what):

@@ -20,7 +20,7 @@ from idslab.data.harmless import plainly_hostile
 from idslab.data.networks import open_portable
 from idslab.data.other_meters import EXAMPLE
 from idslab.errors import IdslabError
-from idslab.events import find_names
+from idslab.events import find_events, find_names
 
 # Times are whole milliseconds, and there is no payload column, so that every form can say the same.
 PLAIN = LOG.drop(columns=["orig_bytes", "resp_bytes"]).assign(
@@ -207,6 +207,12 @@ def test_netflow_with_both_kinds_of_address(no_ipv4, no_ipv6, saved, save):
     assert_frame_equal(common(two), common(one))
     assert verdicts(saved, two)[:2] == verdicts(saved, one)[:2]
 
+    own = idslab.Detector(DecisionTreeClassifier()).fit(NETFLOW[["IN_PKTS", "OUT_PKTS"]], LABELS)
+    expected = find_events(own, one_column)
+    assert expected["source"].str.contains("2001:db8").any()
+    for columns in two_columns.columns, two_columns.columns[::-1]:
+        assert_frame_equal(find_events(own, two_columns[columns]), expected)
+
 
 DURATIONS = {
     "duration": PLAIN,
@@ -242,6 +248,8 @@ def test_a_timedelta_keeps_its_unit_whatever_a_meter_file_says(unit, saved, plai
     assert np.allclose(idslab.common(typed, meter=meter)["duration"], PLAIN["duration"])
     for path in save(typed), save(written(pd.DataFrame.to_parquet, typed), "flows.parquet"):
         assert verdicts(saved, path, "--meter", meter)[:2] == plain
+        after_reading = idslab.common(idslab.read(path), meter=meter)
+        assert np.allclose(after_reading["duration"], PLAIN["duration"])
         trained_on = open_portable(path, None, needs_label=False, meter=meter).whole()
         assert np.allclose(sorted(trained_on["duration"]), sorted(PLAIN["duration"]))
 
@@ -250,8 +258,19 @@ def test_a_timedelta_in_any_table_is_a_feature_in_seconds(save):
     table = pd.DataFrame(
         {"took": pd.to_timedelta([1.5, None, 90_000], unit="s"), "size": [1, 2, 3]}
     )
-    flows = idslab.load(save(table.assign(label=list("aba"))), label="label")
-    assert flows.features["took"].fillna(-1).tolist() == [1.5, -1, 90_000]
+    path = save(table.assign(label=list("aba")))
+    read = idslab.read(path)
+    assert read["took"].tolist()[::2] == table["took"].tolist()[::2]
+    for flows in idslab.load(path, label="label"), idslab.clean(read, label="label"):
+        assert flows.features["took"].fillna(-1).tolist() == [1.5, -1, 90_000]
+    detector = idslab.Detector(DecisionTreeClassifier()).fit(read[["took"]], read["label"])
+    assert np.array_equal(detector.inputs(read), detector.inputs(flows.features))
+
+
+def test_json_may_have_comments_above_it(saved, plain, save):
+    text = "# exported on Monday\n\n# by, hand\n" + PLAIN.to_json(orient="records", lines=True)
+    assert verdicts(saved, save(text, "conn.json"))[:2] == plain
+    assert len(verdicts(saved, "-", given=text)[0].splitlines()) == 1 + len(PLAIN)
 
 
 OTHER_LOGS = {
@@ -386,6 +405,8 @@ def test_inspect_describes_a_log_with_no_label(save):
     assert "can't read it" in text and "no time" in text and "may be labels: Attack" in text
     assert "only version 3 has that" in text
     assert run("inspect", path, "--label", "verdict").exit_code == 1
+    fewer = json.loads(run("inspect", path, "--json", "--drop", "Duration").stdout)
+    assert set(facts["features"]) - set(fewer["features"]) == {"duration"}
 
 
 def test_what_an_exporter_adds_is_no_feature(save):
