@@ -45,3 +45,4 @@ from .source import Source as Source
 from .spool import Sorter as Sorter
 from .spool import Spool as Spool
 from .threads import in_threads as in_threads
+from .threads import use_threads as use_threads

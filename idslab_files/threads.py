@@ -7,10 +7,20 @@ from typing import TypeVar
 
 T = TypeVar("T")
 R = TypeVar("R")
+_may_use_threads = True
+
+
+def use_threads(allowed: bool) -> None:
+    """Say whether to, from now on. On one CPU they gain nothing, and each holds a block."""
+    global _may_use_threads
+    _may_use_threads = allowed
 
 
 def ahead(blocks: Iterator[T]) -> Iterator[T]:
     """Make the next block while the caller works on this one."""
+    if not _may_use_threads:
+        yield from blocks
+        return
     with ThreadPoolExecutor(1) as pool:
         coming = pool.submit(next, blocks, None)
         while (block := coming.result()) is not None:
@@ -20,6 +30,9 @@ def ahead(blocks: Iterator[T]) -> Iterator[T]:
 
 def in_threads(work: Callable[[T], R], blocks: Iterable[T], threads: int) -> Iterator[R]:
     """Do as `map`, while the caller goes on. Unlike a pool's `map`, let only one block wait."""
+    if not _may_use_threads:
+        yield from map(work, blocks)
+        return
     pool = ThreadPoolExecutor(threads)
     coming: deque[Future[R]] = deque()
     try:

@@ -27,6 +27,7 @@ def no_data(request, monkeypatch, tmp_path_factory):
     """Every test is offline. Unless it asks for `real_data`, its data folder is empty too."""
     monkeypatch.setenv("IDSLAB_OFFLINE", "1")
     monkeypatch.setattr("idslab.data.simulated.seen", False)  # as in a fresh kernel
+    monkeypatch.setattr("idslab_files.threads._may_use_threads", True)
     monkeypatch.delenv("IDSLAB_MIRROR", raising=False)
     if "real_data" not in request.fixturenames:
         monkeypatch.setenv("IDSLAB_DATA", str(tmp_path_factory.mktemp("no-data")))

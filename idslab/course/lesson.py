@@ -22,7 +22,7 @@ from idslab.data.sources import check_paths, raw_files, settle_source
 from idslab.errors import IdslabError
 from idslab.evaluation import plots
 from idslab.resources import limit_threads, return_freed_memory, usable_cpus
-from idslab_files import Paths
+from idslab_files import Paths, use_threads
 
 T = TypeVar("T")
 FEWEST_ROWS = 30  # a fifth of them must still be enough to set a threshold on
@@ -186,7 +186,7 @@ def start(
     source = settle_source(source, names, captures=captures) if names or captures else "real"
 
     # These small networks gain nothing from a second thread, and one gives repeatable sums.
-    limit_threads(usable_cpus() if size == "paper" else 1)
+    _take_cpus(usable_cpus() if size == "paper" else 1)
     if not gc.get_freeze_count():
         gc.freeze()  # the libraries' objects stay for good, so needn't be searched for garbage
     return_freed_memory()
@@ -205,6 +205,11 @@ def start(
     changed = [name for name, value in values.items() if value != usual.get(name)]
     display(Markdown(_banner(lesson, changed, own_files, paper_time)))
     return lesson
+
+
+def _take_cpus(cpus: int) -> None:
+    limit_threads(cpus)
+    use_threads(cpus > 1)
 
 
 def _banner(lesson: Lesson, changed: list[str], own_files: bool, paper_time: str) -> str:

@@ -9,7 +9,7 @@ from pandas.api.types import union_categoricals
 from idslab.data.columns import as_categories, exact_columns
 from idslab.data.twins import fingerprints
 from idslab.resources import free_memory
-from idslab_files import Source, Store, in_threads, numbers_if_all_are, tidy
+from idslab_files import Source, Store, numbers_if_all_are, tidy
 
 
 class Survey:
@@ -26,13 +26,14 @@ class Survey:
 
     def read(self) -> pd.DataFrame:
         """Return each row's `fingerprint`, its `label` as written, and whether it has a `gap`."""
-        numeric = self.source.columns("number")
+        source = self.source
+        numeric, text = source.columns("number"), source.columns("text")
+        exact = exact_columns(source)
         prints, labels, gaps = [], [], []
         gaps_by_column = np.zeros(len(numeric), int)
-        blocks = self._blocks(last_time=self.max_rows is None)
-        for block, block_prints in in_threads(self._with_prints, blocks, threads=1):
-            prints.append(block_prints)
-            labels.append(pd.Categorical(block[self.source.label]))
+        for block in self._blocks(last_time=self.max_rows is None):
+            prints.append(fingerprints(block[numeric + text], exact))
+            labels.append(pd.Categorical(block[source.label]))
             is_missing = ~np.isfinite(block[numeric].to_numpy(np.float32))  # (rows, columns)
             has_gap = is_missing.any(axis=1)
             gaps.append(has_gap)
@@ -66,10 +67,6 @@ class Survey:
         ends = np.cumsum(list(self.source.rows.values()))
         codes = np.searchsorted(ends, positions, side="right")
         return pd.Categorical.from_codes(codes, pd.Index(list(self.source.rows)))
-
-    def _with_prints(self, block: pd.DataFrame) -> tuple[pd.DataFrame, np.ndarray]:
-        features = block[self.source.columns("number", "text")]
-        return block, fingerprints(features, exact_columns(self.source))
 
     def _all_rows_fit(self) -> bool:
         """Say whether the rows that have been read so far may all be held."""

@@ -7,6 +7,7 @@ from io import BytesIO
 from pathlib import Path
 from threading import Barrier
 
+import numpy as np
 import pandas as pd
 import pytest
 from helpers import invoke
@@ -27,6 +28,18 @@ def write_blocks(blocks, columns, out):
     with output.writing(columns, out) as write:
         for block in blocks:
             write(block)
+
+
+@pytest.mark.parametrize("kind", ["float32", "float64"])
+def test_decimals_come_back_as_they_were_and_stay_decimals(kind, tmp_path):
+    rng = np.random.default_rng(0)
+    values = rng.normal(size=500) * 10.0 ** rng.integers(-30, 30, 500)
+    values = np.r_[values, values.round(), 0.1, -3, np.inf, np.nan].astype(kind)
+    write_blocks([pd.DataFrame({"a": values, "b": "x"})], COLUMNS, tmp_path / "out.csv")
+    cells = [line.split(",")[0] for line in (tmp_path / "out.csv").read_text().splitlines()[1:]]
+    assert cells[-4:] == ["0.1", "-3.0", "inf", ""]
+    assert np.array_equal(np.array(cells[:-1], kind), values[:-1])
+    assert not any(cell.lstrip("-").isdigit() for cell in cells)
 
 
 @pytest.mark.parametrize(

@@ -1,8 +1,10 @@
 """The common columns, the recent past, and `networks`."""
 
 import json
+import os
 import shutil
 import subprocess
+import sys
 from itertools import pairwise
 from random import Random
 
@@ -219,6 +221,16 @@ def test_the_recent_past_is_a_plain_loop_s_whole_or_in_blocks(seed, rows, cuts):
         assert pd.concat(blocks).sort_values("time").equals(whole.sort_values("time"))
 
 
+@settings(max_examples=15, deadline=None, derandomize=True)
+@given(st.integers(0, 999), st.lists(st.integers(0, 89), max_size=9))
+def test_the_past_of_a_few_rows_is_each_one_s_in_its_own_recording(seed, wanted):
+    logs = [made_up(seed + number // 2, 30).assign(recording=number) for number in range(3)]
+    expected = np.concatenate([by_a_plain_loop(log) for log in logs])
+    order = np.random.default_rng(seed).permutation(90)
+    found = recent.past_of(pd.concat(logs).iloc[order], np.array(wanted, int))
+    np.testing.assert_allclose(found, expected[order][wanted], 1e-5, 1e-5)
+
+
 def test_the_recent_past_knows_no_address_no_later_flow_and_no_other_recording():
     flows = made_up(0, 300)
     whole = idslab.recent(flows)[recent.COLUMNS]
@@ -334,6 +346,19 @@ def test_no_flow_is_scored_by_a_detector_that_met_its_recording(few_recordings, 
     assert (scores == 1).all()
     assert sorted(map(len, met)) == [3, 3, 3, 3, 4]
     assert last.met == set(rows["recording"])
+
+
+@pytest.mark.slow
+def test_a_portable_detector_is_the_same_on_any_number_of_cpus(real_data, tmp_path):
+    small = "from idslab import portable; portable.VARIANTS, portable.QUESTIONS = 3, 20_000"
+    code = f"{small}; from idslab_tools.cli import main; main()"
+    losses = []
+    for cpus in "12":
+        words = ["train", "networks", "--out", tmp_path / cpus]
+        settings = os.environ | {"IDSLAB_THREADS": cpus, "OMP_NUM_THREADS": cpus}
+        subprocess.run([sys.executable, "-c", code, *words], env=settings, check=True)
+        losses.append(idslab.Detector.load(tmp_path / cpus).model_.history_["loss"])
+    assert losses[0] == losses[1]
 
 
 @pytest.mark.slow

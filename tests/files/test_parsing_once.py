@@ -10,8 +10,8 @@ import idslab
 from idslab.data import sources
 from idslab.data.sources import open_files
 from idslab.errors import IdslabError
-from idslab_files import in_threads
 from idslab_files.formats import delimited
+from idslab_files.threads import ahead, in_threads, use_threads
 
 ROWS = 900  # more than are looked at first
 
@@ -119,6 +119,15 @@ def test_a_mark_that_first_shows_late_is_still_in_doubt(doubtful, save):
     content = "a;b;label\n" + "1;7;x\n2;5;y\n" * ROWS + f"{doubtful};7;x\n"
     with pytest.raises(IdslabError, match="thousands or decimals"):
         idslab.load(save(content), label="label")
+
+
+def test_without_threads_nothing_is_read_ahead_and_the_rows_are_the_same(save):
+    path = save("a,b,label\n" + "1,7.5,x\n2,5,y\n" * ROWS)
+    expected = idslab.read(path)
+    use_threads(False)
+    numbers = iter(range(10))
+    assert next(in_threads(str, ahead(numbers), threads=2)) == "0" and next(numbers) == 1
+    pd.testing.assert_frame_equal(idslab.read(path), expected)
 
 
 def test_threads_keep_the_order_and_let_only_one_block_wait():

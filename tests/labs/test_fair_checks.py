@@ -39,7 +39,7 @@ def answers(name):
 def open_lab(monkeypatch):
     """Run a lab's set-up and answers here. Return the lab, and the answer to each stage."""
     monkeypatch.setattr(course, "display", lambda *_, **__: None)
-    monkeypatch.setattr(course, "limit_threads", lambda threads: None)
+    monkeypatch.setattr(course, "_take_cpus", lambda cpus: None)
 
     def run(name, source, seed, solved=True):
         notebook = lessons.find(name, solved=solved)

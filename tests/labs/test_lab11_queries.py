@@ -5,7 +5,7 @@ from idslab.course.lesson import start
 
 
 def test_an_attack_may_not_use_the_free_queries(monkeypatch):
-    monkeypatch.setattr("idslab.course.lesson.limit_threads", lambda threads: None)
+    monkeypatch.setattr("idslab.course.lesson._take_cpus", lambda cpus: None)
     lab = EvasionLab(start(uses=["cicids2017-corrected"], source="practice", size="class", seed=0))
 
     def attack(flows, ask):

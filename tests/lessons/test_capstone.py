@@ -29,7 +29,7 @@ def own_table(names, rows=900):
 @pytest.fixture
 def run_here(monkeypatch):
     """Run the solved capstone's cells in this process, and return its names."""
-    monkeypatch.setattr(course, "limit_threads", lambda threads: None)
+    monkeypatch.setattr(course, "_take_cpus", lambda cpus: None)
     monkeypatch.setattr(plt, "show", lambda: None)
     plt.switch_backend("Agg")
 

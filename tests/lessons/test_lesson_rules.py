@@ -263,7 +263,7 @@ def banners(monkeypatch):
     monkeypatch.setattr(
         course, "display", lambda shown, **_: said.append(getattr(shown, "data", ""))
     )
-    monkeypatch.setattr(course, "limit_threads", lambda threads: None)
+    monkeypatch.setattr(course, "_take_cpus", lambda cpus: None)
     return said
 
 

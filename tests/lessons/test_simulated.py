@@ -33,7 +33,7 @@ SIMULATE = "import idslab; table = idslab.read('ciciot2023', 'practice')"
 def test_the_mark_comes_by_any_route_and_outlasts_a_new_set_up(route, monkeypatch):
     shown = []
     monkeypatch.setattr(course, "display", lambda x, **_: shown.append(getattr(x, "data", x)))
-    monkeypatch.setattr(course, "limit_threads", lambda threads: None)
+    monkeypatch.setattr(course, "_take_cpus", lambda cpus: None)
     plt.switch_backend("Agg")
 
     def marks(lesson):
