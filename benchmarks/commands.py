@@ -19,7 +19,7 @@ COMMANDS = [
     ("--help", 3),
     ("fetch", 2),
     ("init course", 2),
-    ("train networks --out ids.detector", 1),
+    ("train networks --out ids.detector", 3),
     ("detect ids.detector data/captures/syn-scan.pcapng", 3),
     ("export ids.detector --out model.h", 1),
     ("flows data/captures/syn-scan.pcapng", 2),

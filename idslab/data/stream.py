@@ -53,25 +53,7 @@ class Meter:
 
     def feed(self, packets: pd.DataFrame) -> pd.DataFrame:
         """Take (packets, 9) in the order recorded, and return the flows that are now over."""
-        ended = []
-        time = microseconds(packets["time"])
-        while len(packets):
-            clock = np.maximum(np.maximum.accumulate(time), self._clock)
-            steps_back = clock - time > SLACK * SECOND
-            count = int(np.append(steps_back, True).argmax())  # packets before the first such step
-            if count:
-                self._held.append(packets.iloc[:count])
-                self._clock = clock[count - 1]
-                self._arrived += count
-            if count < len(packets):  # the clock was set back, and what is open can't go on
-                ended.append(self.close())
-                self.restarts += 1
-            packets, time = packets.iloc[count:], time[count:]
-        # The work grows with the open flows, so it isn't done for each of many small blocks.
-        if self._clock >= self._worked + SECOND or self._arrived >= STEP:
-            self._worked = self._clock
-            ended += self._advance(self._clock - SLACK * SECOND)
-        return _joined(ended)
+        return _joined(self._hold(packets) + self._catch_up())
 
     def tick(self, now: pd.Timestamp) -> pd.DataFrame:
         """Return the flows that are over if nothing has come by `now`, on the packets' clock."""
@@ -85,8 +67,8 @@ class Meter:
 
     def flows(self, blocks: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """Meter one recording, and yield its flows some at a time."""
-        for packets in blocks:
-            ended = self.feed(packets)
+        for packets in blocks:  # each waits for the next, so that the last is metered in one go
+            ended = _joined(self._catch_up() + self._hold(packets))
             if len(ended):
                 yield ended
         yield self.close()
@@ -106,6 +88,31 @@ class Meter:
                 f"(times: {self.restarts:,})."
             )
         return notes
+
+    def _hold(self, packets: pd.DataFrame) -> list[pd.DataFrame]:
+        """Take packets in, unmetered. Return the flows that a step back in time has ended."""
+        ended = []
+        time = microseconds(packets["time"])
+        while len(packets):
+            clock = np.maximum(np.maximum.accumulate(time), self._clock)
+            steps_back = clock - time > SLACK * SECOND
+            count = int(np.append(steps_back, True).argmax())  # packets before the first such step
+            if count:
+                self._held.append(packets.iloc[:count])
+                self._clock = clock[count - 1]
+                self._arrived += count
+            if count < len(packets):  # the clock was set back, and what is open can't go on
+                ended.append(self.close())
+                self.restarts += 1
+            packets, time = packets.iloc[count:], time[count:]
+        return ended
+
+    def _catch_up(self) -> list[pd.DataFrame]:
+        # The work grows with the open flows, so it isn't done for each of many small blocks.
+        if self._clock >= self._worked + SECOND or self._arrived >= STEP:
+            self._worked = self._clock
+            return self._advance(self._clock - SLACK * SECOND)
+        return []
 
     def _advance(self, horizon: float) -> list[pd.DataFrame]:
         """Meter the packets up to a time, and end the flows that have timed out by then."""
