@@ -68,7 +68,7 @@ def past_of(table: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
         done += len(rows)
         for name in "source", "destination":  # in another recording, it is another machine
             facts[name][rows] ^= number
-    return _past_in_order(facts[order], np.argsort(order)[wanted])
+    return _past_in_order(facts[order], _inverse(order)[wanted])
 
 
 class Recent:
@@ -91,7 +91,7 @@ class Recent:
         order, old = time_order(known), len(self._kept)
         self._kept = np.concatenate([self._kept, known[order[order >= old]]])
         self._kept = self._kept[-2 * ROWS :].copy()  # a retry needs the past of its first try
-        return _past_in_order(known[order], np.argsort(order)[old:])
+        return _past_in_order(known[order], _inverse(order)[old:])
 
 
 def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:
@@ -101,7 +101,7 @@ def with_past(table: pd.DataFrame, past: np.ndarray) -> pd.DataFrame:
 
 
 def _past_in_order(facts: np.ndarray, wanted: np.ndarray) -> np.ndarray:
-    """Given flows in time order, return the past of some: (len(wanted), len(COLUMNS))."""
+    """Given each recording's flows in time order, return the past of some: (wanted, COLUMNS)."""
     # Flows that can't be told apart have one past. If they began in the same microsecond, they
     # are one flow that was logged twice, as when two pieces of a log overlap.
     last = _last_alike(facts)
@@ -131,20 +131,25 @@ def _measure(attempts: np.ndarray, rows: np.ndarray, wanted: np.ndarray) -> np.n
 
     def look_back(view: str) -> dict[str, np.ndarray]:
         whose, counted = VIEWS[view]
-        key = key_of(attempts, whose)
-        order = np.argsort(pd.factorize(key)[0], kind="stable")  # key by key, each in time order
-        place = np.empty_like(order)
-        place[order] = np.arange(len(order))
+        key = pd.factorize(key_of(attempts, whose))[0]
+        order = np.argsort(key, kind="stable")  # one key after another, each in time order
         lined_up = {name: column[order] for name, column in values.items()}
-        last = place[wanted]
-        return _summarise(lined_up, _first_seen(key[order], lined_up, last), last, counted)
+        last = _inverse(order)[wanted]
+        summary = _summarise(lined_up, _first_seen(key[order], lined_up, last), last, counted)
+        return {f"{view}_{what}": column.astype("float32") for what, column in summary.items()}
 
     found = np.empty((len(wanted), len(COLUMNS)), "float32")
-    for view, summary in zip(VIEWS, in_threads(look_back, VIEWS, threads=2), strict=True):
-        for what, column in summary.items():
-            if f"{view}_{what}" in COLUMNS:
-                found[:, COLUMNS.index(f"{view}_{what}")] = column
+    for columns in in_threads(look_back, VIEWS, threads=2):
+        for name in columns.keys() & COLUMNS:
+            found[:, COLUMNS.index(name)] = columns[name]
     return found
+
+
+def _inverse(order: np.ndarray) -> np.ndarray:
+    """Say where each row went, given the rows in their new order."""
+    place = np.empty_like(order)
+    place[order] = np.arange(len(order))
+    return place
 
 
 def _first_seen(key: np.ndarray, values: dict[str, np.ndarray], last: np.ndarray) -> np.ndarray:

@@ -90,8 +90,7 @@ def seeded(seed: int) -> Iterator[None]:
 
 def to_tensor(X: np.ndarray, device: torch.device | str = "cpu") -> Tensor:
     """Copy an array, which may be read-only or reversed, into a float32 tensor."""
-    copy = torch.from_numpy(np.array(X, dtype=np.float32))
-    return copy.contiguous().to(device)  # torch turns columns into rows faster than NumPy does
+    return torch.from_numpy(np.array(X, dtype=np.float32, order="C")).to(device)
 
 
 def pick_device(device: str, network: nn.Module) -> torch.device:
