@@ -17,7 +17,7 @@ Other jobs
     download/       get a declared file, and check it
     safe_write      replace a file only if no work is lost
     spool           sort more rows than fit in memory
-    threads         work on two blocks at once
+    threads         work on several blocks at once
     rotated_names   which files are pieces of one recording
 """
 

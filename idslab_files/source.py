@@ -229,8 +229,8 @@ class Source:
         named = self.blocks(np.float64, last_time=True)
         table = pd.concat((block for _, block in named), ignore_index=True)
         columns = {name: _typed(table[name], role) for name, role in self._roles.items()}
-        for name in self._timedeltas():
-            if self.layout is None and self._roles.get(name) == "number":
+        if self.layout is None:
+            for name in self._timedeltas().intersection(self.columns("number")):
                 columns[name] = pd.to_timedelta(columns[name], unit="s")
         return pd.DataFrame(columns)
 

@@ -11,7 +11,7 @@ _may_use_threads = True
 
 
 def use_threads(allowed: bool) -> None:
-    """Say whether to, from now on. On one CPU they gain nothing, and each holds a block."""
+    """Turn this module's threads on or off. On one CPU they gain nothing, and cost memory."""
     global _may_use_threads
     _may_use_threads = allowed
 

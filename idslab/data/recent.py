@@ -66,7 +66,8 @@ def past_of(table: pd.DataFrame, wanted: np.ndarray) -> np.ndarray:
     for number, rows in enumerate(recordings(table)):
         order[done : done + len(rows)] = rows[time_order(facts[rows])]
         done += len(rows)
-        for name in "source", "destination":  # in another recording, it is another machine
+        # The same address in another recording is another machine, so it gets another hash.
+        for name in "source", "destination":
             facts[name][rows] ^= number
     return _past_in_order(facts[order], _inverse(order)[wanted])
 

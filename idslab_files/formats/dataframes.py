@@ -37,7 +37,10 @@ def _in_blocks(frames: Callable[[], Iterable[pd.DataFrame]], rows: int) -> Itera
 
 
 def capture_sheet(recording: "Recording", new_meter: Callable[[], Meter]) -> Sheet:
-    """Measure a capture's flows whenever they are read. The notes are known once they have been."""
+    """Measure a capture's flows whenever they are read, or only once if they are few.
+
+    The notes are known once they have been measured.
+    """
     name = recording.name
     notes: list[str] = []
     starts: list[float] = []
@@ -59,10 +62,12 @@ def capture_sheet(recording: "Recording", new_meter: Callable[[], Meter]) -> She
     size = sum(file.unpacked_size() for file in recording.files)
     is_short = size <= BLOCK_BYTES  # so its start is all of it
     first = pd.concat(measure(False) if is_short else new_meter().flows([start]))
-    kept = [first] if is_short and len(first) <= HEAD_ROWS else []  # too few to measure again
+    kept = None
+    if is_short and len(first) <= HEAD_ROWS:  # few enough to hold, even for a folder of captures
+        kept = first
 
     def flows(at_once: bool) -> Iterator[pd.DataFrame]:
-        return iter(kept) if kept else measure(at_once)
+        return measure(at_once) if kept is None else iter([kept])
 
     expected = len(first) * size // min(recording.files[0].unpacked_size(), BLOCK_BYTES)
     sheet = frame_sheet(first.head(HEAD_ROWS), name)

@@ -35,7 +35,7 @@ LOOK_AHEAD = 200_000  # rows. A column with no value by then counts as empty thr
 BATCH = 64  # a network rounds differently in a batch of a few rows, so blocks are filled out
 FEWEST = 3  # strange values that are worth a remark
 SHOWN = 8
-MOST_THREADS = 4  # the one that reads and writes can't keep more of them busy
+MOST_THREADS = 4  # that classify. Each holds a block, and a single thread feeds them all
 OF_THE_FILE = " "  # keeps a column such as `source` apart from the common one of that name
 SIMULATED = "This detector was trained on SIMULATED data: its answers say nothing about traffic."
 

@@ -3,7 +3,6 @@
 import textwrap
 from collections.abc import Sequence
 from dataclasses import asdict
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +36,9 @@ def inspect(
         source = open_files(what, keep=keep, needs_label=False)
         if source.label:
             raise
-        text, facts = _unlabelled(reduce(without_column, drop, source))
+        for name in drop:
+            source = without_column(source, name)
+        text, facts = _unlabelled(source)
     else:
         text, facts = repr(report), asdict(report)
         if catalogue.find(what):

@@ -115,8 +115,11 @@ def _first_rows(columns: Sequence[str]) -> Write:
 def _lines(block: pd.DataFrame, columns: Sequence[str], end: str) -> str:
     """Do as `csv_text` does, a column at a time."""
     cells = [_cells(block[name]).fill_null("") for name in columns]
-    lines = pc.binary_join_element_wise(pc.binary_join_element_wise(*cells, ","), "", end)
-    return str(pc.binary_join(pa.ListArray.from_arrays([0, len(lines)], lines), "")[0])
+    lines = pc.binary_join_element_wise(*cells, ",")
+    if not len(lines):
+        return ""
+    as_one_list = pa.ListArray.from_arrays([0, len(lines)], lines)  # Arrow joins only lists
+    return str(pc.binary_join(as_one_list, end)[0]) + end
 
 
 def _cells(column: pd.Series) -> pa.Array:

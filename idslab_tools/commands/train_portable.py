@@ -48,7 +48,7 @@ def fit_portable(
         say(f"Never trained on, so that you can try it on them: {', '.join(shown)}.")
     rows = rows.drop(columns=list(drop), errors="ignore")
     say(f"Training on {len(rows):,} rows: some of each recording, and made-up variants of them.")
-    limit_threads(1)  # whole detectors are trained side by side, and round alike on any machine
+    limit_threads(1)  # detectors train side by side, and round alike on any number of CPUs
     fit = partial(portable.network, benign=benign, seed=seed, epochs=epochs)
     detector, scores = portable.fit_and_score(flows, rows, benign, fit)
     is_counted = is_harmless & recording.isin(rows["recording"])
